@@ -104,7 +104,7 @@ def test_groups_by_name_by_position_and_by_correlation_agree():
     ("settings", "message"),
     [
         ({"method": "sdp"}, "Choose from entropy, equicorrelated"),
-        ({"shrinkage": 1}, "below 1"),
+        ({"shrinkage": 1.5}, "at most 1"),
         ({"covariance": np.eye(2)}, r"shape \(3, 3\)"),
         ({"covariance": 2 - np.eye(3)}, "positive semidefinite"),
         ({"covariance": -np.eye(3)}, "positive semidefinite"),

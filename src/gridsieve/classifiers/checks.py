@@ -1,7 +1,5 @@
 """Checks on what the classifiers are given."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -9,16 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gridsieve.errors import InputError, listed
-
-
-@contextmanager
-def as_input_error() -> Iterator[None]:
-    """Pass on scikit-learn's complaints, in its words, as the error that our users catch."""
-    try:
-        yield
-    except ValueError as error:
-        raise InputError(str(error)) from error
+from gridsieve.errors import InputError, as_input_error, listed
 
 
 def training_data(estimator: Any, X: ArrayLike, y: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.intp]]:

@@ -5,10 +5,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_X_y
 
 from gridsieve.classifiers.boundary import GaussianBoundary
-from gridsieve.classifiers.checks import as_input_error, positive_value, require_two_classes
+from gridsieve.classifiers.checks import positive_value, require_two_classes
 from gridsieve.classifiers.gram import Vector, fill_gram, half_squared_distances
 from gridsieve.classifiers.solver import TOLERANCE, Dual, solve_path, survey, warn_unsolved
-from gridsieve.errors import InputError, listed
+from gridsieve.errors import InputError, as_input_error, listed
 
 _WORKING_ROWS = 3000
 _MOST_ROUNDS = 1000

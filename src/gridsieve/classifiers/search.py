@@ -10,11 +10,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import check_cv
 
 from gridsieve.classifiers.boundary import GaussianBoundary
-from gridsieve.classifiers.checks import as_input_error, positive_values, query_rows, training_data
+from gridsieve.classifiers.checks import positive_values, query_rows, training_data
 from gridsieve.classifiers.fit import fit_gaussian_svm
 from gridsieve.classifiers.gram import Vector, fill_gram, half_squared_distances, narrowest_sigma
 from gridsieve.classifiers.solver import Dual, solve_path
-from gridsieve.errors import InputError, listed
+from gridsieve.errors import InputError, as_input_error, listed
 from gridsieve.jobs import share_tasks, worker_count
 
 PAPER_GRID = tuple(2.0 ** (tenths / 10) for tenths in range(-100, 101))

@@ -21,7 +21,7 @@ from gridsieve.diagnosis.trials import Trial
 from gridsieve.dynamics.inspection import notes_on
 from gridsieve.dynamics.opening import open_system
 from gridsieve.dynamics.settings import Settings, SimulationOptions
-from gridsieve.errors import InputError, listed
+from gridsieve.errors import InputError, check_choice
 from gridsieve.grid.case import Case
 from gridsieve.grid.operating_points import Sampling
 from gridsieve.jobs import run_tasks, worker_count
@@ -132,9 +132,10 @@ def learn(
 
 
 def _choices(what: str, given: str | None, known: Sequence[str]) -> Sequence[str]:
-    if given is not None and given not in known:
-        raise InputError(f"There is no {what} {given!r}. Choose from {listed(known)}.")
-    return known if given is None else [given]
+    if given is None:
+        return known
+    check_choice(what, given, known)
+    return [given]
 
 
 def _per_class(n: int | None, classes: int, phasors_each: int) -> int:

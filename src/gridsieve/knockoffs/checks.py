@@ -1,8 +1,5 @@
 """Checks of the tables and settings that the samplers and the filter are given."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -11,22 +8,13 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
-from gridsieve.errors import InputError, listed
+from gridsieve.errors import InputError, as_input_error, listed
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Seed = int | np.random.RandomState | None
 
 MOST_COLUMNS = 5_000
-
-
-@contextmanager
-def as_input_error() -> Iterator[None]:
-    """Raise scikit-learn's complaints about input as ours."""
-    try:
-        yield
-    except ValueError as error:
-        raise InputError(str(error)) from error
 
 
 def checked_table(estimator: BaseEstimator, X: ArrayLike, *, fitting: bool) -> Floats:
@@ -63,27 +51,6 @@ def check_width(table: Floats) -> None:
 def column_names(estimator: BaseEstimator) -> NDArray[Any]:
     """The names of the columns that `estimator` was fitted on, or their positions."""
     return getattr(estimator, "feature_names_in_", np.arange(estimator.n_features_in_))
-
-
-def check_whole(name: str, value: object, least: int = 1) -> None:
-    """Refuse a setting that is not a whole number from `least` up."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-
-
-def check_choice(name: str, value: object, choices: Collection[str]) -> None:
-    """Refuse a setting that is not one of `choices`."""
-    if value not in list(choices):
-        raise InputError(f"Unknown {name} {value!r}. Choose from {', '.join(choices)}.")
-
-
-def check_between(name: str, value: object, low: float, high: float, *, or_low: bool = False) -> None:
-    """Refuse a setting that is not a number above `low` (or equal to it, if `or_low`) and below `high`."""
-    if not isinstance(value, Real) or not (low < float(value) < high or (or_low and float(value) == low)):
-        upper = f" and below {high:g}" if high < np.inf else ""
-        raise InputError(
-            f"{name} must be a number {'of at least' if or_low else 'above'} {low:g}{upper}, not {value!r}."
-        )
 
 
 def draw_seed(random_state: Seed) -> int:

@@ -8,8 +8,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.utils import check_array
 
-from gridsieve.errors import InputError
-from gridsieve.knockoffs.checks import Floats, Indices, Seed, as_input_error, check_width, draw_seed
+from gridsieve.errors import InputError, as_input_error
+from gridsieve.knockoffs.checks import Floats, Indices, Seed, check_width, draw_seed
 from gridsieve.knockoffs.groups import Groups, find_originals, resolve_groups
 from gridsieve.knockoffs.sampler import standardise
 

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from gridsieve.errors import GridsieveError, InputError
-from gridsieve.knockoffs.checks import Floats, Indices, Seed, check_between, check_choice, check_whole
+from gridsieve.errors import GridsieveError, InputError, check_between, check_choice, check_whole
+from gridsieve.knockoffs.checks import Floats, Indices, Seed
 from gridsieve.knockoffs.gaussian import estimated_maps
 from gridsieve.knockoffs.groups import Groups
 from gridsieve.knockoffs.sampler import KnockoffSampler
@@ -60,9 +60,9 @@ class KnockoffGAN(KnockoffSampler):
         check_choice("start", self.start, ("gaussian", "random"))
         check_whole("rounds", self.rounds)
         check_whole("batch_size", self.batch_size, least=2)
-        check_between("learning_rate", self.learning_rate, 0, np.inf)
+        check_between("learning_rate", self.learning_rate, 0)
         for name in ("information_weight", "critic_weight", "penalty_weight", "moment_weight"):
-            check_between(name, getattr(self, name), 0, np.inf, or_low=True)
+            check_between(name, getattr(self, name), 0, closed=True)
         if not (find_spec("jax") and find_spec("optax")):
             raise GridsieveError(
                 'KnockoffGAN needs JAX and optax. Install the gan extra (pip install ".[gan]" in '

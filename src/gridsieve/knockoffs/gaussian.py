@@ -9,8 +9,8 @@ from scipy.linalg import eigh, eigvalsh, solve
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 from sklearn.covariance import ledoit_wolf_shrinkage, shrunk_covariance
 
-from gridsieve.errors import InputError
-from gridsieve.knockoffs.checks import Floats, Indices, Seed, as_input_error, check_between, check_choice
+from gridsieve.errors import InputError, as_input_error, check_between, check_choice
+from gridsieve.knockoffs.checks import Floats, Indices, Seed
 from gridsieve.knockoffs.groups import LEAST_INDEPENDENCE, Groups
 from gridsieve.knockoffs.sampler import Guarantee, KnockoffSampler
 from gridsieve.knockoffs.separation import METHODS
@@ -70,7 +70,7 @@ class GaussianKnockoffs(KnockoffSampler):
     def _check_settings(self) -> None:
         check_choice("method", self.method, METHODS)
         if self.shrinkage is not None:
-            check_between("shrinkage", self.shrinkage, 0, 1, or_low=True)
+            check_between("shrinkage", self.shrinkage, 0, 1, closed=True)
 
     def _moments(self, table: Floats) -> tuple[Floats, Floats, Floats]:
         columns = table.shape[1]

@@ -12,17 +12,8 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
-from gridsieve.errors import InputError
-from gridsieve.knockoffs.checks import (
-    Floats,
-    Indices,
-    Seed,
-    as_input_error,
-    check_between,
-    check_choice,
-    checked_table,
-    draw_seed,
-)
+from gridsieve.errors import InputError, as_input_error, check_between, check_choice
+from gridsieve.knockoffs.checks import Floats, Indices, Seed, checked_table, draw_seed
 from gridsieve.knockoffs.gaussian import GaussianKnockoffs
 from gridsieve.knockoffs.groups import LEAST_INDEPENDENCE, Groups
 from gridsieve.knockoffs.sampler import KnockoffSampler

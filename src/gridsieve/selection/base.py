@@ -1,8 +1,6 @@
 """What all selectors share: checking the input, scaling it, and turning an order into a mask."""
 
 from abc import abstractmethod
-from collections.abc import Collection
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +11,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gridsieve.errors import InputError, listed
+from gridsieve.errors import InputError, as_input_error, listed
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -33,12 +31,8 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Choose columns of `X` that tell the classes in `y` apart."""
-        try:
+        with as_input_error():
             table, labels = self._validated(X, y)
-        except InputError:
-            raise
-        except ValueError as error:
-            raise InputError(str(error)) from error
         self.selected_, self.scores_ = self._select(table, labels)
         return self
 
@@ -89,18 +83,6 @@ def _class_numbers(target: NDArray[Any]) -> Indices:
             "Give rows of at least two classes."
         )
     return labels
-
-
-def check_count(name: str, value: object) -> None:
-    """Refuse a setting that is not a whole number from 1 up."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
-
-
-def check_choice(name: str, value: str, choices: Collection[str]) -> None:
-    """Refuse a setting that is not one of `choices`."""
-    if value not in choices:
-        raise InputError(f"Unknown {name} {value!r}. Choose from {', '.join(choices)}.")
 
 
 def unit_scaled(table: Floats) -> Floats:

@@ -11,9 +11,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from gridsieve.errors import InputError
+from gridsieve.errors import InputError, check_whole
 from gridsieve.jobs import share_tasks
-from gridsieve.selection.base import Floats, Indices, Selector, check_count
+from gridsieve.selection.base import Floats, Indices, Selector
 from gridsieve.selection.fisher import FisherSelector
 
 _FEWEST = 2
@@ -60,7 +60,7 @@ class FeatureCountSearch(Selector):
 
     def _select(self, table: Floats, labels: Indices) -> tuple[Indices, Floats]:
         for name in ("patience", "step", "most"):
-            check_count(name, getattr(self, name))
+            check_whole(name, getattr(self, name))
         if not self.tolerance >= 0:
             raise InputError(f"tolerance must be 0 or more, not {self.tolerance!r}.")
         try:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gridsieve.selection.base import Floats, Indices, Selector, best_columns, check_count, sorted_by_class
+from gridsieve.errors import check_whole
+from gridsieve.selection.base import Floats, Indices, Selector, best_columns, sorted_by_class
 
 # A column that is constant within each class would score infinity. It scores this instead.
 _PERFECT = 1e12
@@ -19,7 +20,7 @@ class FisherSelector(Selector):
         self.k = k
 
     def _select(self, table: Floats, labels: Indices) -> tuple[Indices, Floats]:
-        check_count("k", self.k)
+        check_whole("k", self.k)
         values, bounds = sorted_by_class(table, labels)
         scores = fisher_scores(values, bounds)
         return best_columns(scores, self.k, values), scores

@@ -1,6 +1,7 @@
 """Fuzzy-rough feature selection."""
 
-from gridsieve.selection.base import Floats, Indices, Selector, check_count
+from gridsieve.errors import check_whole
+from gridsieve.selection.base import Floats, Indices, Selector
 from gridsieve.selection.reduct import find_reduct
 
 
@@ -26,6 +27,6 @@ class FuzzyRoughSelector(Selector):
 
     def _select(self, table: Floats, labels: Indices) -> tuple[Indices, Floats]:
         if self.k is not None:
-            check_count("k", self.k)
+            check_whole("k", self.k)
         reduct, scores = find_reduct(table, labels, self.workers)
         return reduct[: self.k], scores

@@ -7,8 +7,8 @@ from scipy.linalg import solve
 from scipy.sparse.linalg import eigsh
 from scipy.stats import rankdata
 
-from gridsieve.errors import InputError
-from gridsieve.selection.base import Floats, Indices, Selector, best_columns, check_count, sorted_by_class
+from gridsieve.errors import InputError, check_whole
+from gridsieve.selection.base import Floats, Indices, Selector, best_columns, sorted_by_class
 from gridsieve.selection.binned_information import BinnedTable
 from gridsieve.selection.fisher import fisher_scores
 
@@ -41,7 +41,7 @@ class InfFSSelector(Selector):
         self.workers = workers
 
     def _select(self, table: Floats, labels: Indices) -> tuple[Indices, Floats]:
-        check_count("k", self.k)
+        check_whole("k", self.k)
         default_alpha = 2 / 3 if self.supervised else 1 / 2
         alpha = default_alpha if self.alpha is None else self.alpha
         if not 0 <= alpha <= 1:

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-from gridsieve.selection.base import Selector, check_choice, check_count
+from gridsieve.errors import check_choice, check_whole
+from gridsieve.selection.base import Selector
 from gridsieve.selection.fisher import FisherSelector
 from gridsieve.selection.fuzzy_rough import FuzzyRoughSelector
 from gridsieve.selection.inffs import InfFSSelector
@@ -31,6 +32,6 @@ def make_selector(
     selector = _SELECTORS[method]()
     settings = {"random_state": seed, "workers": workers}
     if k is not None:
-        check_count("k", k)
+        check_whole("k", k)
         settings["k"] = k
     return selector.set_params(**{name: settings[name] for name in settings.keys() & selector.get_params()})

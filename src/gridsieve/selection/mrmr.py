@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gridsieve.selection.base import Floats, Indices, Selector, check_choice, check_count, unit_scaled
+from gridsieve.errors import check_choice, check_whole
+from gridsieve.selection.base import Floats, Indices, Selector, unit_scaled
 from gridsieve.selection.binned_information import BinnedTable
 
 # Keeps the quotient finite for a column that shares nothing with those chosen.
@@ -29,7 +30,7 @@ class MRMRSelector(Selector):
         self.workers = workers
 
     def _select(self, table: Floats, labels: Indices) -> tuple[Indices, Floats]:
-        check_count("k", self.k)
+        check_whole("k", self.k)
         check_choice("criterion", self.criterion, ("difference", "quotient"))
         binned = BinnedTable(unit_scaled(table), self.workers)
         relevance = binned.information(labels)

@@ -2,15 +2,8 @@
 
 from sklearn.utils import check_random_state
 
-from gridsieve.selection.base import (
-    Floats,
-    Indices,
-    Selector,
-    best_columns,
-    check_choice,
-    check_count,
-    unit_scaled,
-)
+from gridsieve.errors import check_choice, check_whole
+from gridsieve.selection.base import Floats, Indices, Selector, best_columns, unit_scaled
 from gridsieve.selection.binned_information import BinnedTable
 from gridsieve.selection.neighbor_information import neighbor_information
 
@@ -40,7 +33,7 @@ class MutualInfoSelector(Selector):
         self.workers = workers
 
     def _select(self, table: Floats, labels: Indices) -> tuple[Indices, Floats]:
-        check_count("k", self.k)
+        check_whole("k", self.k)
         check_choice("estimator", self.estimator, ("neighbors", "bins"))
         values = unit_scaled(table)
         if self.estimator == "bins":

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from gridsieve.errors import check_whole
 from gridsieve.jobs import run_tasks
 from gridsieve.jobs.compiled import inner, kernel
-from gridsieve.selection.base import Floats, Indices, Selector, best_columns, check_count, sorted_by_class
+from gridsieve.selection.base import Floats, Indices, Selector, best_columns, sorted_by_class
 
 Integers = NDArray[np.int32]
 
@@ -32,8 +33,8 @@ class ReliefSelector(Selector):
         self.workers = workers
 
     def _select(self, table: Floats, labels: Indices) -> tuple[Indices, Floats]:
-        check_count("k", self.k)
-        check_count("neighbors", self.neighbors)
+        check_whole("k", self.k)
+        check_whole("neighbors", self.neighbors)
         values, bounds = sorted_by_class(table, labels)
         rows, width = values.shape
         # Sums of integers vectorise, and come out the same in any order. This scale cannot overflow them.
