@@ -50,6 +50,8 @@ class Layout(NamedTuple):
     load_current: int
     converter_current: int
     terminal_slope: int
+    machine_currents: int
+    """What forward substitution has carried to the iterated buses."""
     voltage: int
     matrix: int
     end: int

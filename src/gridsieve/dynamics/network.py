@@ -19,7 +19,7 @@ from gridsieve.grid.lanes import (
     squared_magnitude,
     where,
 )
-from gridsieve.grid.sparse import Pattern, factor, substitute, substitute_before
+from gridsieve.grid.sparse import Pattern, backward, backward_unfed, factor, forward, substitute
 from gridsieve.jobs.compiled import inner
 
 LEAKAGE = 1e-12  # keeps the matrix regular where a bus is left with nothing connected
@@ -65,18 +65,22 @@ def solve_network(pattern: Pattern, network: Network, calls: Calls, rows: Layout
     voltage, row = complexes(work, rows.voltage), reals(work, 0)
     loads_vary, converters = network.current_share + network.power_share > 0, len(network.converters) > 0
     moving = row[rows.finished] == 0.0
-    unsettled, first = broadcast(False), 0 if loads_vary else pattern.first_fed
+    factors, from_machines = complexes(work, rows.matrix), complexes(work, rows.machine_currents)
+    unsettled, iterated = broadcast(False), pattern.order[pattern.first_iterated :]
     if converters:
         _anticipate(network, calls, rows, work)
+    for bus in pattern.order[pattern.first_fed :]:
+        voltage[bus] = 0j
+    call_all(calls.inject, work)
+    forward(pattern, factors, voltage, pattern.first_fed, pattern.first_iterated)
+    for place, bus in enumerate(iterated):
+        from_machines[place] = voltage[bus]
     for iteration in range(_ITERATIONS):
-        for bus in pattern.order[first:]:
-            voltage[bus] = 0j
-        call_all(calls.inject, work)
         for place, machine in enumerate(network.converters):
             voltage[network.machine_bus[machine]] += complexes(work, rows.converter_current)[place]
         for load in range(len(network.load_bus) * loads_vary):
             voltage[network.load_bus[load]] -= complexes(work, rows.load_current)[load]
-        substitute(pattern, complexes(work, rows.matrix), voltage, first)
+        substitute(pattern, factors, voltage, pattern.first_iterated)
 
         again = broadcast(False)
         if converters and iteration < _CONVERTER_ITERATIONS:
@@ -95,8 +99,11 @@ def solve_network(pattern: Pattern, network: Network, calls: Calls, rows: Layout
             )
         if loads_vary:
             _load_currents(network, rows, work, moving)
+        for place, bus in enumerate(iterated):
+            voltage[bus] = from_machines[place]
 
-    substitute_before(pattern, complexes(work, rows.matrix), voltage, first)
+    backward(pattern, factors, voltage, pattern.first_fed, pattern.first_iterated)
+    backward_unfed(pattern, factors, voltage, pattern.first_fed)
     if converters:
         counted = (_remember_terminals(network, rows, work) | unsettled) & (row[rows.faults_on] == 0.0)
         row[rows.time_unsettled] = where(counted, row[rows.time_unsettled] + row[rows.step], 0.0)

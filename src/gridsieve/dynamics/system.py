@@ -21,7 +21,7 @@ from gridsieve.dynamics.signals import evaluate
 from gridsieve.errors import GridsieveError, InputError
 from gridsieve.grid.case import Case, Complexes, Floats, Indices
 from gridsieve.grid.powerflow import Solution, base_solution
-from gridsieve.grid.sparse import grid_pattern
+from gridsieve.grid.sparse import Pattern, grid_pattern
 from gridsieve.grid.workspace import RowCounter, write_complex
 from gridsieve.jobs.packing import digest_of
 
@@ -34,7 +34,6 @@ class System:
     def __init__(self, case: Case, settings: Settings) -> None:
         self.case, self.settings = case, settings
         self.binding = bind(case, settings.allow_unmodelled)
-        self.pattern = grid_pattern(case)
         self.netted = np.setdiff1d(np.arange(len(case.generators.bus)), self.binding.units)
         """Units without a machine. They follow the case's loads in the stepper's list of loads."""
         self.rating = case.generators.base_mva[self.binding.units] / case.base_mva
@@ -52,8 +51,9 @@ class System:
         }
         self.programs = {group: self._program(group) for group in self.binding.groups}
         self.own_rows: dict[Group, Indices] = {}
-        self.rows = self._layout()
         self.network = self._network()
+        self.pattern = self._pattern()
+        self.rows = self._layout()
         self._arrays = {
             group: (self._coefficients(group, generated), self._links(group))
             for group, generated in self.programs.items()
@@ -113,6 +113,15 @@ class System:
                 known |= {inputs[name]: value for name, value in metered.items() if name in inputs}
         return start
 
+    def _pattern(self) -> Pattern:
+        network = self.network
+        iterated = network.machine_bus[network.converters].tolist()
+        if network.current_share + network.power_share > 0:
+            iterated += network.load_bus.tolist()
+        pattern, mutual = grid_pattern(self.case, tuple(iterated)), network.branch_admittance
+        shifts_phase = (mutual[:, 0, 1] != mutual[:, 1, 0]).any()
+        return pattern if shifts_phase else pattern.symmetric()
+
     def _layout(self) -> Layout:
         case, counter = self.case, RowCounter()
         buses, loads = len(case.buses.number), len(case.loads.bus) + len(self.netted)
@@ -120,6 +129,7 @@ class System:
         sizes = {
             "ports": PORT_COUNT * len(self.binding.units),
             "branch_outages": len(case.branches.from_bus),
+            "machine_currents": 2 * (buses - self.pattern.first_iterated),
             "matrix": 2 * self.pattern.slots,
             **dict.fromkeys(("exchanged", "end"), 0),
             **dict.fromkeys(("load_voltage", "load_outages", "time_low", "depth"), loads),

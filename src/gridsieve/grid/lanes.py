@@ -151,13 +151,18 @@ def _partwise(combine: Callable[[_Vector, _Vector], _Vector]) -> Callable[[_Part
     return lambda a, b: [combine(x, y) for x, y in zip(a, b, strict=True)]
 
 
+def _terms(a: _Parts, b: _Parts) -> list[tuple[_Vector, _Vector]]:
+    """The two terms of each part of a product of complex numbers or blocks."""
+    if len(a) == COMPLEX:
+        return [(a[0] * b[0], -a[1] * b[1]), (a[0] * b[1], a[1] * b[0])]
+    width = len(b) // 2
+    return [(a[i] * b[j], a[i + 1] * b[j + width]) for i in (0, 2) for j in range(width)]
+
+
 def _multiply(a: _Parts, b: _Parts) -> _Parts:
     if len(a) == REAL or len(b) == REAL:
         return [x * y for x in a for y in b]
-    if len(a) == COMPLEX:
-        return [a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]]
-    width = len(b) // 2
-    return [a[i] * b[j] + a[i + 1] * b[j + width] for i in (0, 2) for j in range(width)]
+    return [first + second for first, second in _terms(a, b)]
 
 
 def _comparison(relation: str) -> Callable[[_Parts, _Parts], _Parts]:
@@ -222,6 +227,12 @@ def inverse(a: _Parts) -> _Parts:
     else:
         adjugate, determinant = [a[3], -a[1], -a[2], a[0]], a[0] * a[3] - a[1] * a[2]
     return _multiply(adjugate, [determinant.constant(1.0) / determinant])
+
+
+@_primitive(lambda total, a, b: total)
+def less_product(total: _Parts, a: _Parts, b: _Parts) -> _Parts:
+    """`total - a * b` term by term, so that each is one fused instruction."""
+    return [part - first - second for part, (first, second) in zip(total, _terms(a, b), strict=True)]
 
 
 @_primitive(lambda condition, a, b: a)

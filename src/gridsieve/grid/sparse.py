@@ -5,6 +5,7 @@ pattern of the grid and a strong diagonal, so there is no pivoting.
 """
 
 import heapq
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gridsieve.grid.case import Case
-from gridsieve.grid.lanes import Lanes, Rows, broadcast, inverse
+from gridsieve.grid.lanes import Lanes, Rows, broadcast, inverse, less_product
 from gridsieve.jobs.compiled import inner
 
 Unsigned = NDArray[np.uint32]  # spares every look-up Python's test for a negative index
@@ -36,27 +37,41 @@ class Pattern(NamedTuple):
     """[branch, 2, 2], like the branch's admittance."""
     first_fed: int
     """No current that a unit injects reaches the places before this one."""
+    first_iterated: int
+    """Nor does one that is iterated reach those before this one."""
+    first_upper: int
+    """The slot from which substitution reads the upper factor."""
 
     @property
     def slots(self) -> int:
         return len(self.order) + 2 * len(self.pivot)
 
+    def symmetric(self) -> "Pattern":
+        """For matrices whose two factors are equal. Reading one for both keeps more of it in the cache."""
+        return self._replace(first_upper=len(self.order))
+
 
 @lru_cache(maxsize=8)
-def grid_pattern(case: Case) -> Pattern:
-    ends = list(zip(case.branches.from_bus.tolist(), case.branches.to_bus.tolist(), strict=True))
-    buses = len(case.buses.number)
-    eliminated = _least_fill(buses, ends)
-    fed = set(case.generators.bus.tolist())
-    for pivot, later in eliminated.items():
-        fed.update(later if pivot in fed else ())
-    # Whatever is eliminated after a fed bus and linked to it is fed, so this adds no fill.
-    eliminated = dict(sorted(eliminated.items(), key=lambda entry: entry[0] in fed))
+def grid_pattern(case: Case, iterated: tuple[int, ...] = ()) -> Pattern:
+    """`iterated` are the buses whose currents depend on their voltages."""
+    buses, eliminated = len(case.buses.number), _least_fill(case)
+    fed, last = (
+        _reached(eliminated, [*case.generators.bus.tolist(), *iterated]),
+        _reached(eliminated, iterated),
+    )
+    depth: dict[int, int] = {}
+    for pivot, later in reversed(eliminated.items()):
+        depth[pivot] = max((depth[bus] + 1 for bus in later), default=0)
+    # Each bus stays ahead of its later ones, so this adds no fill. Buses of one depth do not wait for each
+    # other, and with as many links as the last one, the processor foresees where the loop over them ends.
+    order = sorted(eliminated, key=lambda bus: (bus in fed, bus in last, -depth[bus], len(eliminated[bus])))
+    eliminated = {pivot: eliminated[pivot] for pivot in order}
     links = [(pivot, bus) for pivot, later in eliminated.items() for bus in later]
     slot = {(bus, bus): bus for bus in range(buses)}
     for link, (pivot, bus) in enumerate(links):
         slot[bus, pivot] = buses + link
         slot[pivot, bus] = buses + len(links) + link
+    branch_slots = [slot[i, j] for pair in _ends(case) for i in pair for j in pair]
     return Pattern(
         order=np.array(list(eliminated), np.uint32),
         first_link=np.cumsum([0, *map(len, eliminated.values())]).astype(np.uint32),
@@ -65,17 +80,31 @@ def grid_pattern(case: Case) -> Pattern:
         updated=np.array(
             [slot[i, j] for later in eliminated.values() for i in later for j in later], np.uint32
         ),
-        branch_slots=np.array([slot[i, j] for pair in ends for i in pair for j in pair], np.uint32).reshape(
-            -1, 2, 2
-        ),
+        branch_slots=np.array(branch_slots, np.uint32).reshape(-1, 2, 2),
         first_fed=buses - len(fed),
+        first_iterated=buses - len(last),
+        first_upper=buses + len(links),
     )
 
 
-def _least_fill(buses: int, ends: list[tuple[int, int]]) -> dict[int, list[int]]:
+def _ends(case: Case) -> Iterable[tuple[int, int]]:
+    return zip(case.branches.from_bus.tolist(), case.branches.to_bus.tolist(), strict=True)
+
+
+def _reached(eliminated: dict[int, list[int]], sources: Iterable[int]) -> set[int]:
+    """The buses that elimination carries the sources' currents to."""
+    reached = set(sources)
+    for pivot, later in eliminated.items():
+        reached.update(later if pivot in reached else ())
+    return reached
+
+
+@lru_cache(maxsize=8)
+def _least_fill(case: Case) -> dict[int, list[int]]:
     """Each bus, in the order of elimination, with the neighbours that it has by then."""
+    buses = len(case.buses.number)
     neighbours: list[set[int]] = [set() for _ in range(buses)]
-    for a, b in ends:
+    for a, b in _ends(case):
         neighbours[a].add(b)
         neighbours[b].add(a)
 
@@ -116,7 +145,8 @@ def factor(pattern: Pattern, matrix: Rows) -> None:
             multiplier = matrix[lower + link] * reciprocal
             matrix[lower + link] = multiplier
             for other in range(first, end):
-                matrix[pattern.updated[update]] -= multiplier * matrix[upper + other]
+                slot = pattern.updated[update]
+                matrix[slot] = less_product(matrix[slot], multiplier, matrix[upper + other])
                 update += 1
         for link in range(first, end):
             matrix[upper + link] = reciprocal * matrix[upper + link]
@@ -126,32 +156,42 @@ def factor(pattern: Pattern, matrix: Rows) -> None:
 def substitute(pattern: Pattern, factors: Rows, vector: Rows, first: int = 0) -> None:
     """Replace the right-hand side `vector` with the solution, from the place `first` in the order on.
 
-    The right-hand side is taken as zero before that place.
+    `forward` must have passed the places before it, unless their right-hand side is zero.
     """
-    lower, upper = len(pattern.order), len(pattern.order) + len(pattern.pivot)
-    for place in range(first, len(pattern.order)):
+    forward(pattern, factors, vector, first, len(pattern.order))
+    backward(pattern, factors, vector, first, len(pattern.order))
+
+
+@inner
+def forward(pattern: Pattern, factors: Rows, vector: Rows, first: int, end: int) -> None:
+    lower = len(pattern.order)
+    for place in range(first, end):
         value = vector[pattern.order[place]]
         for link in range(pattern.first_link[place], pattern.first_link[place + 1]):
-            vector[pattern.later[link]] -= factors[lower + link] * value
-    for place in range(len(pattern.order) - 1, first - 1, -1):
+            bus = pattern.later[link]
+            vector[bus] = less_product(vector[bus], factors[lower + link], value)
+
+
+@inner
+def backward(pattern: Pattern, factors: Rows, vector: Rows, first: int, end: int) -> None:
+    for place in range(end - 1, first - 1, -1):
         pivot = pattern.order[place]
-        vector[pivot] = factors[pivot] * vector[pivot] - _row_product(pattern, factors, upper, vector, place)
+        vector[pivot] = factors[pivot] * vector[pivot] - _row_product(pattern, factors, vector, place)
 
 
 @inner
-def substitute_before(pattern: Pattern, factors: Rows, vector: Rows, first: int) -> None:
-    """Complete a solution that `substitute` began at `first`."""
-    upper = len(pattern.order) + len(pattern.pivot)
-    for place in range(first - 1, -1, -1):
-        vector[pattern.order[place]] = -_row_product(pattern, factors, upper, vector, place)
+def backward_unfed(pattern: Pattern, factors: Rows, vector: Rows, end: int) -> None:
+    """Like `backward`, for the places before `end`, whose right-hand side is zero."""
+    for place in range(end - 1, -1, -1):
+        vector[pattern.order[place]] = -_row_product(pattern, factors, vector, place)
 
 
 @inner
-def _row_product(pattern: Pattern, factors: Rows, upper: int, vector: Rows, place: int) -> Lanes:
+def _row_product(pattern: Pattern, factors: Rows, vector: Rows, place: int) -> Lanes:
     """Links are read downward, like the places, so that the processor fetches them ahead."""
     total = broadcast(0j)
     for link in range(
         np.int64(pattern.first_link[place + 1]) - 1, np.int64(pattern.first_link[place]) - 1, -1
     ):
-        total += factors[upper + link] * vector[pattern.later[np.uint64(link)]]
+        total += factors[pattern.first_upper + link] * vector[pattern.later[np.uint64(link)]]
     return total

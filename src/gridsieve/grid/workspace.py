@@ -7,7 +7,7 @@ the first rows of the workspace, works there, in cache, and copies those rows ba
 import numpy as np
 
 from gridsieve.grid.case import Complexes, Floats, Indices
-from gridsieve.grid.lanes import LANES
+from gridsieve.grid.lanes import LANES, reals
 from gridsieve.jobs.compiled import inner, kernel
 
 _CACHE_LINE = 64
@@ -57,14 +57,23 @@ def add_complex(table: Floats, first_row: int, places: Indices, values: Complexe
 def copy_in(table: Floats, first: int, work: Floats) -> None:
     """Load the block that starts at scenario `first`. A short block repeats its last scenario."""
     rows, scenarios = table.shape
-    for row in range(len(work)):
-        for lane in range(LANES):
-            work[row, lane] = table[row, min(first + lane, scenarios - 1)] if row < rows else 0.0
+    whole, lanes = first + LANES <= scenarios, reals(work, 0)
+    for row in range(rows):
+        if whole:
+            lanes[row] = reals(table[row, first:], 0)[0]
+        else:
+            for lane in range(LANES):
+                work[row, lane] = table[row, min(first + lane, scenarios - 1)]
+    for row in range(rows, len(work)):
+        lanes[row] = 0.0
 
 
 @inner
 def copy_out(work: Floats, first: int, table: Floats) -> None:
     rows, scenarios = table.shape
     for row in range(rows):
-        for lane in range(min(LANES, scenarios - first)):
-            table[row, first + lane] = work[row, lane]
+        if first + LANES <= scenarios:
+            reals(table[row, first:], 0)[0] = reals(work, 0)[row]
+        else:
+            for lane in range(scenarios - first):
+                table[row, first + lane] = work[row, lane]

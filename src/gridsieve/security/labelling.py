@@ -66,7 +66,7 @@ class Labelled:
 
     def to_frame(self, columns: list[str]) -> pd.DataFrame:
         table = pd.DataFrame(self.values.T, columns=columns, copy=False)
-        return table.assign(status=self.status, reason=self.reason)
+        return pd.concat([table, pd.DataFrame({"status": self.status, "reason": self.reason})], axis=1)
 
 
 class Labeller:

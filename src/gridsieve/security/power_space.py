@@ -48,7 +48,7 @@ class PowerSpace:
         return replace(self, voltages=[f"Vset_{number}" for number in numbers])
 
     def with_sections(self, sections: Sections) -> Self:
-        return replace(self, sections=section_flows(sections, self.features))
+        return replace(self, sections=section_flows(sections, self.features)) if sections else self
 
     def values(self, points: SetPoints, solution: Solution) -> Floats:
         """[column, point], in MW and Mvar. The slack's set point is what the power flow asks of it."""
