@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 from gridsieve import InputError, Sampling, load_case, security
 from gridsieve.grid.distribution import Distribution
 from gridsieve.grid.operating_points import draw
-from gridsieve.grid.powerflow import solve
+from gridsieve.grid.powerflow import regulated_buses, solve
 from gridsieve.grid.ranges import read_ranges
-from gridsieve.grid.voltage_points import regulated_buses
 
 CASE = load_case("ieee39")
 MILD = "fault bus 16 for 1cy"

@@ -6,9 +6,16 @@ import numpy as np
 
 from gridsieve.grid.case import Case, Floats
 from gridsieve.grid.operating_points import Sampling, dispatch, dispatch_limits, uniforms
-from gridsieve.grid.powerflow import SetPoints, Solution, base_solution, solve, stored_set_points
+from gridsieve.grid.powerflow import (
+    SetPoints,
+    Solution,
+    VoltagePoints,
+    base_solution,
+    regulated_buses,
+    solve,
+    stored_set_points,
+)
 from gridsieve.grid.ranges import Ranges
-from gridsieve.grid.voltage_points import VoltagePoints, regulated_buses, solve_at_voltages
 
 # Of the draw of a load in an area. Were they all drawn apart, the area's total would hardly move.
 _COMMON_SHARE = 0.8
@@ -53,8 +60,6 @@ class Distribution:
         return VoltagePoints(generation, demand, np.where(np.isnan(voltage), usual, voltage))
 
     def solve(self, points: SetPoints) -> Solution:
-        if isinstance(points, VoltagePoints):
-            return solve_at_voltages(self.case, points, reactive_limits=self.sampling.limits)
         return solve(self.case, points, reactive_limits=self.sampling.limits)
 
 

@@ -52,7 +52,8 @@ class Equations(NamedTuple):
     regulated: Flags
     """By the bus's own units alone."""
     in_remote_control: Flags
-    v_set: Floats
+    set_point: Unsigned
+    """The bus's place among those whose voltage is held, from near or far."""
     q_min: Floats
     q_max: Floats
 
@@ -66,7 +67,7 @@ class RemoteControls(NamedTuple):
     """
 
     bus: Unsigned
-    v_set: Floats
+    set_point: Unsigned
     least_change: Floats
     most_change: Floats
     first_plant: Unsigned
@@ -88,10 +89,11 @@ class Layout(NamedTuple):
     impedance_demand: int
     supplied: int
     """What the slack and the regulating units must add for each bus to balance."""
-    solved: int
+    v_set: int
     at_limit: int
+    """For each set point: 1 where its units are at their upper reactive limit, and -1 at their lower."""
+    solved: int
     remote_change: int
-    remote_at_limit: int
     correction: int
     jacobian: int
     end: int
@@ -143,7 +145,7 @@ def _network_power(equations: Equations, rows: Layout, work: Floats) -> None:
     jacobian = blocks(work, rows.jacobian)
     for slot in range((rows.end - rows.jacobian) // 4):
         jacobian[slot] = block(0.0, 0.0, 0.0, 0.0)
-    for bus in range(len(equations.v_set)):
+    for bus in range(len(equations.is_slack)):
         sent[bus] = 0j
     for entry in range(len(equations.row)):
         bus = equations.row[entry]
@@ -158,7 +160,7 @@ def _bus_equations(equations: Equations, rows: Layout, work: Floats, near: Lanes
     voltage, supplied = complexes(work, rows.voltage), complexes(work, rows.supplied)
     at_limit, jacobian = reals(work, rows.at_limit), blocks(work, rows.jacobian)
     worst = broadcast(0.0)
-    for bus in range(len(equations.v_set)):
+    for bus in range(len(equations.is_slack)):
         magnitude = sqrt(squared_magnitude(voltage[bus]))
         linear = complexes(work, rows.current_demand)[bus] * magnitude
         quadratic = complexes(work, rows.impedance_demand)[bus] * (magnitude * magnitude)
@@ -171,12 +173,13 @@ def _bus_equations(equations: Equations, rows: Layout, work: Floats, near: Lanes
         if equations.is_slack[bus]:
             p_error, angle_pin = broadcast(0.0), _PINNED
         if equations.regulated[bus]:
-            excess = magnitude - equations.v_set[bus]
-            side = where(release & (at_limit[bus] * excess > TOLERANCE), 0.0, at_limit[bus])
-            testing = near & (at_limit[bus] == 0.0)
+            held = equations.set_point[bus]
+            excess = magnitude - reals(work, rows.v_set)[held]
+            side = where(release & (at_limit[held] * excess > TOLERANCE), 0.0, at_limit[held])
+            testing = near & (at_limit[held] == 0.0)
             side = where(testing & (q_error > equations.q_max[bus] + TOLERANCE), 1.0, side)
             side = where(testing & (q_error < equations.q_min[bus] - TOLERANCE), -1.0, side)
-            at_limit[bus] = side
+            at_limit[held] = side
             beyond = q_error - where(side > 0.0, equations.q_max[bus], equations.q_min[bus])
             q_error = where(side == 0.0, excess / magnitude, beyond)
             magnitude_pin = where(side == 0.0, _PINNED, 0.0)
@@ -192,13 +195,14 @@ def _bus_equations(equations: Equations, rows: Layout, work: Floats, near: Lanes
 @inner
 def _remote_equations(remote: RemoteControls, rows: Layout, work: Floats, release: Lanes) -> Lanes:
     """Add the reactive power equations of the plants in remote control. Returns the largest mismatch."""
-    at_limit, correction = reals(work, rows.remote_at_limit), complexes(work, rows.correction)
+    at_limit, correction = reals(work, rows.at_limit), complexes(work, rows.correction)
     worst = broadcast(0.0)
     for control in range(len(remote.bus)):
         magnitude = sqrt(squared_magnitude(complexes(work, rows.voltage)[remote.bus[control]]))
-        excess, change = magnitude - remote.v_set[control], reals(work, rows.remote_change)[control]
-        at_limit[control] = where(release & (at_limit[control] * excess > TOLERANCE), 0.0, at_limit[control])
-        active = where(at_limit[control] == 0.0, 1.0, 0.0)
+        held = remote.set_point[control]
+        excess, change = magnitude - reals(work, rows.v_set)[held], reals(work, rows.remote_change)[control]
+        at_limit[held] = where(release & (at_limit[held] * excess > TOLERANCE), 0.0, at_limit[held])
+        active = where(at_limit[held] == 0.0, 1.0, 0.0)
         worst = maximum(worst, active * abs(excess))
         for plant in range(remote.first_plant[control], remote.first_plant[control + 1]):
             bus = remote.plant_bus[plant]
@@ -215,13 +219,14 @@ def _remote_equations(remote: RemoteControls, rows: Layout, work: Floats, releas
 def _step_remote_controls(remote: RemoteControls, rows: Layout, work: Floats, moving: Lanes) -> Lanes:
     """Move each control within its limits. Returns the lanes whose voltages must not follow this step."""
     overshot = broadcast(False)
-    change, at_limit = reals(work, rows.remote_change), reals(work, rows.remote_at_limit)
+    change, at_limit = reals(work, rows.remote_change), reals(work, rows.at_limit)
     for control in range(len(remote.bus)):
         bus, least, most = remote.bus[control], remote.least_change[control], remote.most_change[control]
         magnitude = sqrt(squared_magnitude(complexes(work, rows.voltage)[bus]))
-        excess = magnitude - remote.v_set[control] + magnitude * imag(complexes(work, rows.correction)[bus])
-        wanted = change[control] - where(moving & (at_limit[control] == 0.0), _REMOTE_GAIN * excess, 0.0)
-        at_limit[control] = where(wanted > most, 1.0, where(wanted < least, -1.0, at_limit[control]))
+        held, stretch = remote.set_point[control], imag(complexes(work, rows.correction)[bus])
+        excess = magnitude - reals(work, rows.v_set)[held] + magnitude * stretch
+        wanted = change[control] - where(moving & (at_limit[held] == 0.0), _REMOTE_GAIN * excess, 0.0)
+        at_limit[held] = where(wanted > most, 1.0, where(wanted < least, -1.0, at_limit[held]))
         change[control] = minimum(maximum(wanted, least), most)
         overshot = overshot | (abs(wanted - change[control]) > _WILD_OVERSHOOT)
     return overshot

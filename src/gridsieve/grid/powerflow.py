@@ -36,6 +36,12 @@ class SetPoints(_ByPoint):
 
 
 @dataclass(frozen=True)
+class VoltagePoints(SetPoints):
+    voltage: Floats
+    """[bus, point], for `regulated_buses`."""
+
+
+@dataclass(frozen=True)
 class Solution(_ByPoint):
     solved: Flags
     voltage: Complexes
@@ -48,6 +54,13 @@ def stored_set_points(case: Case) -> SetPoints:
     return SetPoints(
         case.generators.power.real[:, None], (loads.power + loads.current + loads.impedance)[:, None]
     )
+
+
+def regulated_buses(case: Case) -> tuple[Indices, Floats]:
+    """The buses whose voltage some unit holds, and the case's set points for them."""
+    units, holding = case.generators, _regulating(case)
+    buses, first = np.unique(units.regulated_bus[holding], return_index=True)
+    return buses, units.v_set[holding][first]
 
 
 @lru_cache(maxsize=8)
@@ -91,8 +104,8 @@ def solve(
     case: Case, points: SetPoints, start: Complexes | None = None, *, reactive_limits: bool = True
 ) -> Solution:
     """Solve each point from the voltages `start`, or from the base solution. Unsolved points hold NaN."""
-    if start is None:
-        start = base_solution(case).voltage[:, 0]
+    at_limit = _base_limits(case) if start is None and reactive_limits else 0.0
+    start = base_solution(case).voltage[:, 0] if start is None else start
     buses, units = len(start), case.generators
     pattern, remote = _pattern(case), _remote_controls(case, reactive_limits)
     rows = _layout(case, len(remote.bus))
@@ -101,6 +114,8 @@ def solve(
 
     table = np.zeros((rows.solved + 1, len(points)))
     write_complex(table, rows.voltage, start[:, None])
+    v_set = points.voltage if isinstance(points, VoltagePoints) else regulated_buses(case)[1][:, None]
+    table[rows.v_set : rows.at_limit], table[rows.at_limit : rows.solved] = v_set, at_limit
     add_complex(table, rows.fixed_demand, units.bus, np.ascontiguousarray(scheduled), -1.0)
     for row, part in zip(
         (rows.fixed_demand, rows.current_demand, rows.impedance_demand), parts, strict=False
@@ -129,6 +144,13 @@ def sum_by(group: Indices, values: NDArray[Any], groups: int) -> NDArray[Any]:
     if len(group):
         totals[present] = np.add.reduceat(values[order], first)
     return totals
+
+
+def _base_limits(case: Case) -> Floats:
+    """Units that cannot hold their own bus in the base solution mostly cannot near it either."""
+    held, v_set = regulated_buses(case)
+    lack = v_set - np.abs(base_solution(case).voltage[held, 0])
+    return (np.sign(lack.round(6)) * _equations(case, True).regulated[held])[:, None]
 
 
 def _regulating(case: Case) -> Flags:
@@ -202,17 +224,17 @@ def _pattern(case: Case) -> Pattern:
 
 
 def _layout(case: Case, controls: int) -> Layout:
-    buses, rows = len(case.buses.number), RowCounter()
+    buses, held, rows = len(case.buses.number), len(regulated_buses(case)[0]), RowCounter()
     return Layout(
         voltage=rows.take(2 * buses),
         fixed_demand=rows.take(2 * buses),
         current_demand=rows.take(2 * buses),
         impedance_demand=rows.take(2 * buses),
         supplied=rows.take(2 * buses),
+        v_set=rows.take(held),
+        at_limit=rows.take(held),
         solved=rows.take(),
-        at_limit=rows.take(buses),
         remote_change=rows.take(controls),
-        remote_at_limit=rows.take(controls),
         correction=rows.take(2 * buses),
         jacobian=rows.take(4 * _pattern(case).slots),
         end=rows.used,
@@ -230,8 +252,6 @@ def _equations(case: Case, reactive_limits: bool) -> Equations:
     remote = _in_remote_control(case)
     local = _regulating(case) & ~remote
     held = units.bus[local]
-    v_set = np.ones(buses)
-    v_set[held] = units.v_set[local]
     unlimited = case.buses.is_slack | (not reactive_limits)
     return Equations(
         row=np.concatenate([diagonal, pattern.later, pattern.pivot])[used],
@@ -241,7 +261,7 @@ def _equations(case: Case, reactive_limits: bool) -> Equations:
         is_slack=case.buses.is_slack.copy(),
         regulated=np.isin(diagonal, held),
         in_remote_control=np.isin(diagonal, units.bus[remote]),
-        v_set=v_set,
+        set_point=np.searchsorted(regulated_buses(case)[0], diagonal).astype(np.uint32),
         q_min=np.where(unlimited, -np.inf, sum_by(held, units.q_min[local], buses)),
         q_max=np.where(unlimited, np.inf, sum_by(held, units.q_max[local], buses)),
     )
@@ -262,7 +282,7 @@ def _remote_controls(case: Case, reactive_limits: bool) -> RemoteControls:
     below, above = (sum_by(control_of, room, len(buses)) for room in rooms)
     return RemoteControls(
         bus=buses.astype(np.uint32),
-        v_set=units.v_set[remote[first_unit[first_plant]]],
+        set_point=_equations(case, reactive_limits).set_point[buses],
         least_change=np.where(unlimited, -np.inf, -below),
         most_change=np.where(unlimited, np.inf, above),
         first_plant=np.append(first_plant, len(pairs)).astype(np.uint32),

@@ -10,8 +10,7 @@ from gridsieve.errors import InputError, listed
 from gridsieve.grid.case import Case, Flags, Floats, Generators, Indices, Loads
 from gridsieve.grid.names import unit_label
 from gridsieve.grid.operating_points import unit_limits
-from gridsieve.grid.powerflow import base_solution, stored_set_points
-from gridsieve.grid.voltage_points import regulated_buses
+from gridsieve.grid.powerflow import base_solution, regulated_buses, stored_set_points
 
 _SUBJECT = re.compile(
     r"(?:(?P<kind>load|gen|unit|generator|voltage)s? ?)?"

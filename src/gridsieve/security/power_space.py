@@ -12,8 +12,15 @@ import pandas as pd
 from gridsieve.errors import InputError, listed
 from gridsieve.grid.case import Case, Floats, Indices
 from gridsieve.grid.names import device_columns, flow_columns
-from gridsieve.grid.powerflow import SetPoints, Solution, branch_flows, stored_set_points, sum_by
-from gridsieve.grid.voltage_points import VoltagePoints, regulated_buses
+from gridsieve.grid.powerflow import (
+    SetPoints,
+    Solution,
+    VoltagePoints,
+    branch_flows,
+    regulated_buses,
+    stored_set_points,
+    sum_by,
+)
 from gridsieve.security.columns import is_set_point
 from gridsieve.security.sections import Sections, section_flows
 from gridsieve.storage.tables import find_columns, numeric_columns
