@@ -4,16 +4,15 @@ Each prints what it measured. Times are CPU seconds on one thread. `STUDY` is a 
 """
 
 import json
-import os
 import sys
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from gridsieve import security
+from benchmarks.simulation import case_files
+from gridsieve import load_case, security
 from gridsieve.grid.operating_points import unit_limits
 from gridsieve.security.guarantee import calibrate
 from gridsieve.security.scores import held_out_scores
@@ -24,13 +23,8 @@ FRESH_SEED = 987_654
 
 def learn(study: str, case: str = "ieee39", contingency: str = FAULT, options: str = "{}") -> dict:
     """Learn a study. A `case` that is not built in is a folder of the reference data. `options` are JSON."""
-    dyr = None
-    if not case.startswith("ieee"):
-        folder = Path(os.environ["GRIDSIEVE_REFERENCE_DATA"], "cases", case)
-        files = {path.suffix.lower(): path for path in folder.iterdir()}
-        case, dyr = files[".raw"], files[".dyr"]
     start = time.process_time()
-    region = security.learn(case, contingency, dyr=dyr, workers=1, **json.loads(options))
+    region = security.learn(load_case(*case_files(case)), contingency, workers=1, **json.loads(options))
     region.save(study, overwrite=True)
     seconds, summary = time.process_time() - start, region.summary
     behaviours = pd.Series([row["behaviour"] for row in summary["ranking"]]).value_counts().to_dict()
@@ -84,33 +78,39 @@ def twins(count: str = "10000") -> dict:
     }
 
 
-def risk(
-    training: str = "8000", calibration: str = "12000", seeds: str = "20", count: str = "200000"
-) -> dict:
-    """The share of wrong `secure` verdicts of small studies, on one pool of fresh points."""
+def risk(case: str = "ieee39", contingency: str = FAULT, options: str = "{}", seeds: str = "20") -> dict:
+    """Studies of several seeds, judged on one pool of 200,000 fresh points."""
+    grid, settings = load_case(*case_files(case)), json.loads(options)
     regions = [
-        security.learn(
-            "ieee39", FAULT, int(training), calibration_points=int(calibration), seed=1000 + seed, workers=1
-        )
+        security.learn(grid, contingency, seed=1000 + seed, workers=1, **settings)
         for seed in range(int(seeds))
     ]
     labeller = regions[0].simulator(1)
 
     def count_part(solved, _):
-        table = pd.DataFrame(solved.values.T, columns=labeller.space.columns)
-        called = (
-            np.array([region.assess(table)["verdict"] == "secure" for region in regions]) & solved.feasible
+        points = labeller.simulate(solved.take(solved.feasible))
+        table, stable = (
+            pd.DataFrame(points.values.T, columns=labeller.space.columns),
+            points.status == "stable",
         )
-        needed = called.any(axis=0)
-        wrong = labeller.simulate(solved.take(needed)).status != "stable"
-        return called.sum(axis=1), (called[:, needed] & wrong).sum(axis=1)
+        counts = []
+        for verdicts in (region.assess(table, workers=1) for region in regions):
+            secure, judged = verdicts["verdict"] == "secure", verdicts["margin"].notna()
+            right = judged & ((verdicts["margin"] > 0) == stable)
+            undecided = ~secure & (verdicts["verdict"] != "insecure")
+            counts.append([len(table), *map(np.sum, (judged, right, undecided, secure, secure & ~stable))])
+        return counts
 
-    parts = labeller.on_fresh_points(int(count), np.random.default_rng(FRESH_SEED), count_part, longer=8)
-    called, wrong = np.sum(parts, axis=0)
+    parts = labeller.on_fresh_points(200_000, np.random.default_rng(FRESH_SEED), count_part, longer=8)
+    points, judged, right, undecided, secure, wrong = np.sum(parts, axis=0).T
     return {
-        "called": called.tolist(),
+        "points": points[0],
+        "measurements": [len(region.features) for region in regions],
+        "accuracy": (right / judged).round(4).tolist(),
+        "undecided": (undecided / points).round(4).tolist(),
+        "secure": secure.tolist(),
         "wrong": wrong.tolist(),
-        "over_the_risk": int((wrong > 0.001 * called).sum()),
+        "over_the_risk": (wrong > 0.001 * secure).sum(),
     }
 
 
