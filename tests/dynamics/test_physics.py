@@ -1,6 +1,7 @@
 """The simulator against closed forms and conservation laws."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -144,3 +145,13 @@ def test_a_growing_swing_is_run_on(tmp_path, damping, status):
     ).attrs
     assert outcome["status"] == status
     assert ("does not die down" in outcome["reason"]) == (damping < 0)
+
+
+@pytest.mark.parametrize("loads", ["impedance", "power"])
+def test_a_phase_shifter_in_a_loop_leaves_the_grid_still(loads):
+    """Its admittance is not symmetric, so the network's two factors differ."""
+    admittance = IEEE39.branches.admittance.copy()
+    admittance[0] *= np.exp(0.1j * np.array([[0, 1], [-1, 0]]))
+    shifted = replace(IEEE39, branches=replace(IEEE39.branches, admittance=admittance))
+    table = simulate(shifted, until=2, loads=loads)
+    assert (table.filter(like="speed_") - 1).abs().to_numpy().max() < 1e-9
