@@ -1,13 +1,16 @@
 """The Latin hypercube that a study starts from, with every contingency simulated at every point."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, fields
+from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gridsieve.dynamics.status import FAILED, INFEASIBLE, STABLE, UNSTABLE
 from gridsieve.errors import InputError
-from gridsieve.grid.case import Flags, Floats
+from gridsieve.grid.case import Flags, Floats, Indices
 from gridsieve.security.contingencies import describe
 from gridsieve.security.labelling import Labelled, Labeller
 from gridsieve.security.ladder import Ladder
@@ -16,6 +19,7 @@ SEARCH_PROBES = 6
 FEWEST_OF_A_CLASS = 10
 # With it, six probes get to the end of the ladder, or to within 5 ms of a margin near 0.
 _PRIOR_SCALE = 0.08
+_CONTINGENCIES_PER_TASK = 8  # a long list would otherwise make a few tasks of many minutes
 
 
 @dataclass(frozen=True)
@@ -35,33 +39,48 @@ class FirstSample:
         return list(zip(((self.low >= 0) | (self.high <= 0)).T, (self.low >= 0).T, strict=True))
 
 
+@dataclass(frozen=True)
+class _Searched:
+    """Each is [feasible point, contingency]."""
+
+    low: Floats
+    high: Floats
+    status: NDArray[np.object_]
+    reason: NDArray[np.object_]
+
+
 def first_sample(
     labeller: Labeller, ladder: Ladder, count: int, probes: int, rng: np.random.Generator
 ) -> FirstSample:
     """One probe gives labels, and more give margins too."""
     points, contingencies = labeller.distribution.draw(count, rng), len(labeller.contingencies)
+    groups = np.array_split(np.arange(contingencies), math.ceil(contingencies / _CONTINGENCIES_PER_TASK))
 
-    def search_part(part: slice) -> FirstSample:
+    def search(task: tuple[slice, Indices]) -> _Searched:
+        part, group = task
         solved = labeller.solve(points.take(part))
-        feasible = np.flatnonzero(solved.feasible)
-        contingency, point = np.indices((contingencies, len(feasible))).reshape(2, -1)
+        place, point = np.indices((len(group), solved.feasible.sum())).reshape(2, -1)
         guess = np.zeros(len(point)), np.full(len(point), _PRIOR_SCALE)
-        found = ladder.narrow(solved.solution.take(feasible[point]), contingency, *guess, probes)
+        found = ladder.narrow(solved.solution.take(solved.feasible).take(point), group[place], *guess, probes)
+        results: list[NDArray[Any]] = [found.low, found.high, found.first.status, found.first.reason]
+        return _Searched(*(each.reshape(len(group), -1).T for each in results))
 
-        statuses, reasons = (
-            each.reshape(contingencies, -1).T for each in (found.first.status, found.first.reason)
-        )
-        low, high = (each.reshape(contingencies, -1).T for each in (found.low, found.high))
-        worst = np.arange(len(feasible)), (2 * (statuses == UNSTABLE) + (statuses == FAILED)).argmax(axis=1)
-        status, reason = np.full(len(solved), INFEASIBLE, object), solved.infeasibility.copy()
-        status[feasible], reason[feasible] = statuses[worst], reasons[worst]
-        culprit = np.full(len(solved), -1)
-        culprit[feasible] = np.where(statuses[worst] == STABLE, -1, worst[1])
-        return FirstSample(Labelled(solved.values, status, reason, culprit), low, high)
+    parts = labeller.parts(count)
+    searched = labeller.shared(search, product(parts, groups), "Simulating training points")
+    by_part = [searched[first : first + len(groups)] for first in range(0, len(searched), len(groups))]
+    low, high, statuses, reasons = (
+        np.block([[getattr(each, field.name) for each in row] for row in by_part])
+        for field in fields(_Searched)
+    )
 
-    parts = labeller.in_parts(count, search_part, "Simulating training points")
-    low, high = np.vstack([part.low for part in parts]), np.vstack([part.high for part in parts])
-    sample = FirstSample(Labelled.joined([part.points for part in parts]), low, high)
+    solved = labeller.shared(lambda part: labeller.solve(points.take(part)), parts)
+    reason = np.concatenate([each.infeasibility for each in solved])
+    feasible, status, culprit = reason == "", np.full(count, INFEASIBLE, object), np.full(count, -1)
+    worst = np.arange(len(low)), (2 * (statuses == UNSTABLE) + (statuses == FAILED)).argmax(axis=1)
+    status[feasible], reason[feasible] = statuses[worst], reasons[worst]
+    culprit[feasible] = np.where(statuses[worst] == STABLE, -1, worst[1])
+    values = np.hstack([each.values for each in solved])
+    sample = FirstSample(Labelled(values, status, reason, culprit), low, high)
     _refuse_one_class(sample, labeller, probes)
     return sample
 

@@ -1,7 +1,7 @@
 """Solve operating points and simulate contingencies from them, in tasks."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Self, TypeVar
 
@@ -22,6 +22,7 @@ from gridsieve.grid.powerflow import SetPoints, Solution
 from gridsieve.jobs import share_tasks
 from gridsieve.security.power_space import PowerSpace
 
+Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 # A task is long enough for Python's share to vanish, and short enough to balance the threads.
@@ -123,7 +124,7 @@ class Labeller:
 
     def label(self, points: SetPoints, progress: str | None = None) -> Iterator[Labelled]:
         """The points in order, some at a time."""
-        parts = [points.take(part) for part in self._parts(len(points))]
+        parts = [points.take(part) for part in self.parts(len(points))]
         return share_tasks(
             lambda part: self.simulate(self.solve(part)), parts, self.workers, progress, keep=True
         )
@@ -132,7 +133,12 @@ class Labeller:
         self, count: int, work: Callable[[slice], Result], progress: str | None = None
     ) -> list[Result]:
         """Share `count` points among tasks."""
-        return list(share_tasks(work, self._parts(count), self.workers, progress, keep=True))
+        return self.shared(work, self.parts(count), progress)
+
+    def shared(
+        self, work: Callable[[Task], Result], tasks: Iterable[Task], progress: str | None = None
+    ) -> list[Result]:
+        return list(share_tasks(work, tasks, self.workers, progress, keep=True))
 
     def on_fresh_points(
         self,
@@ -146,16 +152,15 @@ class Labeller:
 
         Work that simulates few of its points takes `longer` tasks.
         """
-        sizes = [part.stop - part.start for part in self._parts(count, longer)]
+        sizes = [part.stop - part.start for part in self.parts(count, longer)]
 
         def work_on(task: tuple[int, np.random.Generator]) -> Result:
             size, stream = task
             return work(self.solve(self.distribution.draw(size, stream, latin=False)), stream)
 
-        tasks = zip(sizes, rng.spawn(len(sizes)), strict=True)
-        return list(share_tasks(work_on, tasks, self.workers, progress, keep=True))
+        return self.shared(work_on, zip(sizes, rng.spawn(len(sizes)), strict=True), progress)
 
-    def _parts(self, count: int, longer: int = 1) -> list[slice]:
+    def parts(self, count: int, longer: int = 1) -> list[slice]:
         size = self._task_size * longer
         return [slice(first, min(first + size, count)) for first in range(0, count, size)]
 
