@@ -55,26 +55,30 @@ def margins(study: str, count: str = "200") -> dict:
     return {"error_ms": error.quantile([0.5, 0.9]).to_dict(), "spread_of_margins_ms": first_unstable.std()}
 
 
-def twins(count: str = "10000") -> dict:
-    """How often two points of ieee39 differ in outcome though all 238 measurements are the same.
+def twins(count: str = "8000", each: str = "16") -> dict:
+    """The accuracy that no model of ieee39's 238 measurements can pass.
 
-    The twin's unit and load at bus 39 are drawn again, with their difference held. No model of the
-    measurements can be wrong less than half as often as twins differ.
+    Each point has twins with the same measurements: the unit and the load at bus 39 are drawn again, with
+    their difference held. A model gives all twins one answer, so at best that of their majority.
     """
     points = security.sample("ieee39", FAULT, int(count), seed=FRESH_SEED, workers=1)
     # Points that are neighbours in their injection at bus 39 have loads from the same conditional law.
-    points = points.sort_values("P_39", ignore_index=True)
-    other = points.iloc[np.arange(len(points)) ^ 1].reset_index(drop=True)
-    twin = points.assign(
-        Pload_39_1=other["Pload_39_1"],
-        Qload_39_1=other["Qload_39_1"],
-        Pgen_39_1=points["P_39"] + other["Pload_39_1"],
-    )
-    twin = security.sample("ieee39", FAULT, points=twin, workers=1)
-    difference = (twin.filter(regex="^[PQ]_") - points.filter(regex="^[PQ]_")).abs()
+    points, stable, apart = points.sort_values("P_39", ignore_index=True), [], 0.0
+    for shift in range(int(each)):
+        other = points.iloc[np.arange(len(points)) ^ shift].reset_index(drop=True)
+        twin = points.assign(
+            Pload_39_1=other["Pload_39_1"],
+            Qload_39_1=other["Qload_39_1"],
+            Pgen_39_1=points["P_39"] + other["Pload_39_1"],
+        )
+        twin = security.sample("ieee39", FAULT, points=twin, workers=1)
+        apart = max(apart, (twin.filter(regex="^[PQ]_") - points.filter(regex="^[PQ]_")).abs().max(axis=None))
+        stable.append(twin["status"] == "stable")
+    best = np.maximum(np.mean(stable, axis=0), 1 - np.mean(stable, axis=0))
     return {
-        "largest_difference_mw": difference.max(axis=None),
-        "differ": (twin["status"] != points["status"]).mean(),
+        "largest_difference_mw": apart,
+        "best_accuracy": best.mean(),
+        "standard_error": best.std() / np.sqrt(len(best)),
     }
 
 

@@ -129,3 +129,11 @@ def test_a_study_whose_case_was_edited_does_not_simulate(study, fresh, tmp_path)
 def test_sampled_sections_are_sums_of_flows():
     table = security.sample("ieee39", FAULT, 8, sections={"east": ["16-17", "line 15-14 circuit 1"]})
     np.testing.assert_allclose(table["east"], table["P_16_17_1"] + table["P_15_14_1"])
+
+
+def test_one_row_as_a_series_is_assessed_and_advised_as_in_its_table(region, fresh):
+    place = int(np.argmax(region.assess(fresh)["verdict"] == "insecure"))
+    row, table = fresh.iloc[place], fresh.iloc[[place]]
+    pd.testing.assert_frame_equal(region.assess(row), region.assess(table))
+    pd.testing.assert_frame_equal(region.advise(row), region.advise(table))
+    assert region.assess(row.replace("unstable", "infeasible"))["verdict"].item() == "out of range"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import pandas as pd
 
@@ -24,7 +24,8 @@ from gridsieve.storage.tables import check_table_path, read_table, source_name
 if TYPE_CHECKING:
     from gridsieve.security.labelling import Labeller
 
-Table = pd.DataFrame | str | Path
+Table: TypeAlias = "pd.DataFrame | pd.Series[Any] | str | Path"
+"""A Series is one row."""
 
 _KIND = "security"
 _VALUES_PER_TASK = 1_000_000
@@ -40,7 +41,7 @@ class SecurityRegion:
     files: Files
     simulator: "Callable[[int | None], Labeller] | None"
     """Gives the study's simulations on that many threads. None for a study of a table."""
-    _assessors: dict[tuple[Any, ...], Assessor] = field(default_factory=dict, init=False)
+    _last_assessor: list[Assessor] = field(default_factory=list, init=False)
 
     @property
     def contingencies(self) -> list[str]:
@@ -61,7 +62,7 @@ class SecurityRegion:
         are checked for range, balance and outages. With `verify`, uncertain points are simulated from their
         set points.
         """
-        if isinstance(table, pd.DataFrame):
+        if isinstance(table := _as_rows(table), pd.DataFrame):
             return self._assess(table, source_name(table), verify, workers)
         return pd.concat(self._batches(Path(table), verify, workers), ignore_index=True)
 
@@ -91,7 +92,7 @@ class SecurityRegion:
         """
         from gridsieve.security.advice import advice
 
-        labeller = self._labeller("advise", workers)
+        labeller, table = self._labeller("advise", workers), _as_rows(table)
         return advice(self.judge, labeller, read_table(table), source_name(table), section, margin)
 
     def _batches(self, path: Path, verify: bool, workers: int | None) -> Iterator[pd.DataFrame]:
@@ -105,14 +106,13 @@ class SecurityRegion:
     def _assess(self, frame: pd.DataFrame, source: str, verify: bool, workers: int | None) -> pd.DataFrame:
         if not len(frame):
             raise InputError(f"{source} has no rows to assess.")
-        header = (source, *frame.columns.tolist())
-        if (assessor := self._assessors.get(header)) is None:
+        assessor = next((each for each in self._last_assessor if each.suits(frame, source)), None)
+        if assessor is None:
             if self.simulator and _has_set_points_alone(frame):
                 from gridsieve.security.verifying import measured
 
                 return self._assess(measured(self.simulator(workers), frame, source), source, verify, workers)
-            self._assessors.clear()
-            assessor = self._assessors[header] = Assessor(self.judge, frame, source)
+            self._last_assessor[:] = [assessor := Assessor(self.judge, frame, source)]
         verdicts = _in_parts(assessor, frame, workers)
         if not verify:
             return verdicts
@@ -174,6 +174,12 @@ def advise(
 
 def _region(study: SecurityRegion | str | Path) -> SecurityRegion:
     return study if isinstance(study, SecurityRegion) else SecurityRegion.load(study)
+
+
+def _as_rows(table: Table) -> pd.DataFrame | str | Path:
+    if not isinstance(table, pd.Series):
+        return table
+    return pd.DataFrame(table.to_numpy()[None], [table.name or 0], table.index, table.dtype, copy=False)
 
 
 def _reopen(folder: Path, summary: dict[str, Any], workers: int | None) -> "Labeller":

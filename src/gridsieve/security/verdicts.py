@@ -60,9 +60,10 @@ class Assessor:
     """Assesses tables that have the columns of `header`. What follows from those is worked out once."""
 
     def __init__(self, judge: Judge, header: pd.DataFrame, source: str) -> None:
-        self._judge, self._source = judge, source
+        self._judge, self._source, self._header = judge, source, header.columns
         found = find_columns(header, [*judge.columns, "status"], source)
-        self._status = found.pop("status", None)
+        status = [found.pop("status")] if "status" in found else []
+        self._status = header.columns.get_indexer_for(pd.Index(status))
         summed = {name: flows for name, flows in judge.sections.items() if name not in found}
         self._needed = list(
             dict.fromkeys(part for name in judge.features for part in summed.get(name, [name]))
@@ -81,9 +82,11 @@ class Assessor:
         self._reasons = _reasons(judge, [name for name in judge.columns if name not in rows])
         self._contingencies = np.array([*judge.contingencies, ""], object)
 
+    def suits(self, frame: pd.DataFrame, source: str) -> bool:
+        return source == self._source and frame.columns.equals(self._header)
+
     def __call__(self, frame: pd.DataFrame) -> pd.DataFrame:
-        judge, infeasible = self._judge, self._infeasible(frame)
-        values = self._values(frame, infeasible)
+        judge, (values, infeasible) = self._judge, self._values(frame)
         objection = self._checks.objections(values)
         objection[infeasible] = "the table marks this point as infeasible: it has no power flow within limits"
         inside = objection == ""
@@ -107,20 +110,20 @@ class Assessor:
         row.index, row["margin"] = frame.index, columns["margin"]
         return row
 
-    def _infeasible(self, frame: pd.DataFrame) -> Flags:
-        if self._status is None:
-            return np.zeros(len(frame), bool)
-        statuses = frame[self._status].tolist()
-        marked = {status: str(status).strip().lower() == INFEASIBLE for status in set(statuses)}
-        return np.array([marked.get(status, False) for status in statuses], bool)
+    def _values(self, frame: pd.DataFrame) -> tuple[Floats, Flags]:
+        """[column, point] with the features first, and the points that the table marks as infeasible."""
+        # For a single point, each call of pandas takes about as long as the model.
+        row = frame.iloc[0].to_numpy() if len(frame) == 1 else None
 
-    def _values(self, frame: pd.DataFrame, infeasible: Flags) -> Floats:
-        """[column, point], the features first."""
+        def cells(places: Indices) -> NDArray[Any]:
+            return frame.take(places, axis=1).to_numpy().T if row is None else row[places, None]
+
+        infeasible = np.zeros(len(frame), bool)
+        for statuses in cells(self._status).tolist():
+            marked = {status: str(status).strip().lower() == INFEASIBLE for status in set(statuses)}
+            infeasible = np.array([marked.get(status, False) for status in statuses], bool)
         try:
-            if len(frame) == 1:
-                values = frame.iloc[0].to_numpy()[self._positions, None].astype(np.float64)
-            else:
-                values = frame.take(self._positions, axis=1).to_numpy(np.float64).T
+            values = cells(self._positions).astype(np.float64, copy=False)
             clean = bool(np.isfinite(values).all())
         except (TypeError, ValueError):
             clean = False
@@ -130,7 +133,7 @@ class Assessor:
             values = np.vstack([needed.T, others.T])
         if self._sums:
             values = np.vstack([values, *(values[rows].sum(axis=0) for rows in self._sums)])[self._order]
-        return np.ascontiguousarray(values)
+        return np.ascontiguousarray(values), infeasible
 
 
 @lru_cache(maxsize=256)
