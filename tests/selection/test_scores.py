@@ -40,9 +40,11 @@ def test_fisher_score_is_the_anova_ratio():
     np.testing.assert_allclose(FisherSelector().fit(table, labels).scores_, fisher_from_anova(table, labels))
 
 
+@pytest.mark.parametrize("outlier", [0, 300, 30_000])
 @pytest.mark.parametrize("neighbors", [1, 10, 1000])
-def test_relief_follows_its_definition(neighbors):
+def test_relief_follows_its_definition(neighbors, outlier):
     table, labels = uneven_table()
+    table[20] += outlier  # squeezes the other rows into a few of the search's coarse steps, or into one
     values, prior = scaled(table), np.bincount(labels) / len(labels)
     expected = np.zeros(table.shape[1])
     for row, distances in enumerate(cdist(values, values, "cityblock")):
