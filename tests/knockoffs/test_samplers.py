@@ -6,12 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import kstest
+from sklearn.covariance import ledoit_wolf
+from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import check_estimator
 
 from benchmarks.knockoff_problems import ar1, ar1_covariance
 from gridsieve.errors import InputError
 from gridsieve.knockoffs import GaussianKnockoffs
-from gridsieve.knockoffs.gaussian import strongest_links
+from gridsieve.knockoffs.gaussian import ledoit_wolf_shrinkage, strongest_links
 from gridsieve.knockoffs.separation import METHODS, SLACK_WEIGHT, maximum_entropy
 
 
@@ -56,6 +58,20 @@ def test_entropy_is_stationary_on_a_long_chain_of_near_copies():
     separation = maximum_entropy(correlation, np.arange(300))
     slack = np.linalg.inv(2 * correlation - separation)
     np.testing.assert_allclose(SLACK_WEIGHT * np.diag(slack) * np.diag(separation), 1, atol=0.1)
+
+
+def test_entropy_is_stationary_for_groups_that_lie_scattered():
+    correlation, groups = ar1_covariance(150, 0.7), np.random.default_rng(0).integers(40, size=150)
+    separation, together = maximum_entropy(correlation, groups), groups[:, None] == groups
+    slope = separation @ (SLACK_WEIGHT * np.linalg.inv(2 * correlation - separation) * together)
+    assert not separation[~together].any()
+    np.testing.assert_allclose(slope, np.eye(150), atol=0.05)
+
+
+@pytest.mark.parametrize(("rows", "columns", "link"), [(200, 30, 0.6), (10, 40, 0.3), (50, 4, 0), (20, 1, 0)])
+def test_the_shrinkage_is_scikit_learns(rows, columns, link):
+    table = scale(ar1(np.random.default_rng(0), rows, columns, link))
+    assert ledoit_wolf_shrinkage(table, table.T @ table / rows) == pytest.approx(ledoit_wolf(table)[1])
 
 
 def test_strongest_links_rebuild_a_chain_in_any_order():

@@ -1,5 +1,7 @@
 """The lasso, the statistic and the threshold, against scikit-learn and brute force."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +10,7 @@ from sklearn.linear_model import Lasso, LogisticRegression
 from sklearn.preprocessing import scale
 
 from benchmarks.knockoff_problems import ar1, planted
+from gridsieve.errors import InputError
 from gridsieve.knockoffs import GaussianKnockoffs, knockoff_threshold, lasso_statistics
 from gridsieve.knockoffs.lasso import LinearLasso, MultinomialLasso, best_on_path
 from gridsieve.knockoffs.statistics import posterior_statistics
@@ -36,6 +39,22 @@ def test_multinomial_lasso_is_scikit_learns(classes):
     ).fit(table, labels)
     assert np.abs(peer.coef_).max() > 0.3
     np.testing.assert_allclose(weights, peer.coef_, atol=0.03)
+
+
+@pytest.mark.parametrize(("amplitude", "most"), [(8, 20), (100, 90)])
+def test_multinomial_lasso_takes_few_passes_over_the_rows(amplitude, most):
+    random = np.random.default_rng(0)
+    table, labels, _ = planted(random, scale(ar1(random, 3000, 60, 0.6)), 10, amplitude, 20)
+    model = MultinomialLasso(table, labels)
+    with patch.object(model, "_evaluate", wraps=model._evaluate) as passes:
+        best_on_path(model)
+    assert passes.call_count <= most
+
+
+def test_knockoffs_of_another_shape_are_refused():
+    table, target, _ = problem(50, 6, classes=0)
+    with pytest.raises(InputError, match="of the same, not"):
+        lasso_statistics(table, table[:1], target, np.arange(6))
 
 
 @given(st.lists(st.integers(-6, 25), min_size=1, max_size=60), st.sampled_from([0.05, 0.1, 0.2, 0.5]))

@@ -11,6 +11,7 @@ from sklearn.utils.validation import validate_data
 from gridsieve.errors import InputError, as_input_error, listed
 
 Floats = NDArray[np.float64]
+Reals = NDArray[np.floating]
 Indices = NDArray[np.intp]
 Seed = int | np.random.RandomState | None
 

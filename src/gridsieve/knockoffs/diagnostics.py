@@ -11,7 +11,7 @@ from sklearn.utils import check_array
 from gridsieve.errors import InputError, as_input_error
 from gridsieve.knockoffs.checks import Floats, Indices, Seed, check_width, draw_seed
 from gridsieve.knockoffs.groups import Groups, find_originals, resolve_groups
-from gridsieve.knockoffs.sampler import standardise
+from gridsieve.knockoffs.standard_units import standardise
 
 LEAST_ROWS = 100
 _MOST_CLASSIFIER_ROWS = 4_000

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gridsieve.errors import GridsieveError, InputError, check_between, check_choice, check_whole
-from gridsieve.knockoffs.checks import Floats, Indices, Seed
+from gridsieve.knockoffs.checks import Floats, Indices, Reals, Seed
 from gridsieve.knockoffs.gaussian import estimated_maps
 from gridsieve.knockoffs.groups import Groups
 from gridsieve.knockoffs.sampler import KnockoffSampler
@@ -96,7 +96,7 @@ class KnockoffGAN(KnockoffSampler):
             raise InputError(f"Training diverged. Lower learning_rate from {self.learning_rate:g}.")
         self.history_ = pd.DataFrame(np.asarray(history), columns=["swap", "critic", "information"])
 
-    def _draw(self, standard: Floats, noise: Floats) -> Floats:
+    def _draw(self, standard: Reals, noise: Reals) -> Reals:
         import jax
 
         from gridsieve.knockoffs import networks

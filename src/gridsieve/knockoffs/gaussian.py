@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import eigh, eigvalsh, solve
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
-from sklearn.covariance import ledoit_wolf_shrinkage, shrunk_covariance
+from sklearn.covariance import shrunk_covariance
 
 from gridsieve.errors import InputError, as_input_error, check_between, check_choice
-from gridsieve.knockoffs.checks import Floats, Indices, Seed
+from gridsieve.knockoffs.checks import Floats, Indices, Reals, Seed
 from gridsieve.knockoffs.groups import LEAST_INDEPENDENCE, Groups
 from gridsieve.knockoffs.sampler import Guarantee, KnockoffSampler
 from gridsieve.knockoffs.separation import METHODS
@@ -90,9 +90,9 @@ class GaussianKnockoffs(KnockoffSampler):
             )
         self.shrinkage_, self.relaxed_ = self._maps.shrinkage, self._maps.relaxed
 
-    def _draw(self, standard: Floats, noise: Floats) -> Floats:
-        drawn = standard @ self._maps.from_features
-        drawn += noise @ self._maps.from_noise
+    def _draw(self, standard: Reals, noise: Reals) -> Reals:
+        drawn = standard @ self._maps.from_features.astype(noise.dtype, copy=False)
+        drawn += noise @ self._maps.from_noise.astype(noise.dtype, copy=False)
         return drawn
 
 
@@ -101,7 +101,7 @@ def estimated_maps(
 ) -> LinearMaps:
     """The maps for a correlation matrix estimated from the rows of `standard`."""
     rows, columns = standard.shape
-    shrinkage = float(ledoit_wolf_shrinkage(standard, assume_centered=True))
+    shrinkage = ledoit_wolf_shrinkage(standard, correlation)
     # Shrinkage hides that groups follow from one another, and the stand-ins of a signal are then selected.
     shrinkage *= min(1, independence / LEAST_INDEPENDENCE)
     # Shrinking a strong link to 0 lets a signal's neighbour beat its own knockoff, above all in wide tables.
@@ -121,6 +121,14 @@ def estimated_maps(
     return _linear_maps(correlation, _RELAXED_SHRINKAGE, np.eye(columns), groups, method)._replace(
         relaxed=True
     )
+
+
+def ledoit_wolf_shrinkage(standard: Floats, correlation: Floats) -> float:
+    """The share of noise in the squared correlations. scikit-learn's repeats the n d² product twice."""
+    rows, squares = len(standard), np.square(correlation).sum()
+    noise = (np.mean(np.einsum("ij,ij->i", standard, standard) ** 2) - squares) / rows
+    links = squares - len(correlation)
+    return float(np.clip(noise / links, 0, 1)) if links > 1e-12 else 0.0
 
 
 def strongest_links(correlation: Floats) -> Floats:

@@ -49,21 +49,16 @@ def resolve_groups(
     return joined
 
 
-def members_of(groups: Indices) -> list[Indices]:
-    """The columns of each group that has any."""
-    order = np.argsort(groups, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
-
-
 def independence(correlation: Floats, groups: Indices, rows: int) -> float:
     """About 1 if the groups' first principal components are independent, and 0 if one follows from others.
 
     It is the smallest eigenvalue of their correlations, over what chance gives independent ones.
     """
-    loadings = np.zeros((len(groups), groups.max() + 1))
-    for members in members_of(groups):
+    loadings = np.equal.outer(groups, np.arange(groups.max() + 1)).astype(np.float64)
+    for group in np.flatnonzero(np.bincount(groups) > 1):
+        members = np.flatnonzero(groups == group)
         variances, axes = np.linalg.eigh(correlation[np.ix_(members, members)])
-        loadings[members, groups[members]] = axes[:, -1] / np.sqrt(max(variances[-1], 1))
+        loadings[members, group] = axes[:, -1] / np.sqrt(max(variances[-1], 1))
     loadings = loadings[:, np.diag(correlation) @ np.abs(loadings) > 0]
     # Few rows make the last eigenvalues 0 by themselves, so only the first rows / 2 count.
     count = min(loadings.shape[1], rows // 2)

@@ -4,12 +4,12 @@ The penalty is chosen by a formula, not by folds. That takes one path instead of
 cross-validation, it cannot tell a feature from its knockoff.
 """
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gridsieve.knockoffs.checks import Floats, Indices
+from gridsieve.knockoffs.checks import Floats, Indices, Reals
 from gridsieve.knockoffs.descent import descend
 
 Singles = NDArray[np.float32]
@@ -19,16 +19,20 @@ _PATIENCE = 3
 # A deviance this far above the best is not noise, and the last penalties cost the most.
 _CLEAR_RISE = 100
 _TOLERANCE = 1e-3
-_MOST_STEPS = 50
+_FEW_STEPS, _MOST_STEPS = 2, 50
 # A block of this many rows stays in the cache between the two products of a gradient.
 _BLOCK_ROWS = 512
+_WORTH_PICKING = 0.3  # with a smaller share of the columns in use, copying them out saves time
 
 
 class Lasso(Protocol):
     """A model on standardised columns. `weights` and `pull`, the negative gradient, have a row per output."""
 
-    weights: Floats
-    pull: Floats
+    @property
+    def weights(self) -> Floats: ...
+
+    @property
+    def pull(self) -> Floats: ...
 
     def solve(self, penalties: Floats) -> None:
         """Move the weights to the minimum of the mean loss plus the sum of penalties times |weights|."""
@@ -57,6 +61,16 @@ class LinearLasso:
         return self._rows * np.log(unexplained / freedom**2) if freedom > 0 else np.inf
 
 
+class _Point(NamedTuple):
+    """Coefficients, with the mean loss there and its negative gradients."""
+
+    weights: Floats
+    intercepts: Floats
+    loss: float
+    pull: Floats
+    intercept_pull: Floats
+
+
 class MultinomialLasso:
     """Softmax regression with intercepts. With two classes the first is held at 0: logistic regression.
 
@@ -64,8 +78,8 @@ class MultinomialLasso:
     The Gram matrix takes care of correlated columns, which would stall a gradient method, and is built once.
     """
 
-    def __init__(self, design: Floats, labels: Indices) -> None:
-        self._design: Singles = design.astype(np.float32)
+    def __init__(self, design: Reals, labels: Indices) -> None:
+        self._design: Singles = design.astype(np.float32, copy=False)
         # The Gram matrix only shapes the steps, so single precision does not move the minimum.
         self._gram = (self._design.T @ self._design).astype(np.float64) / len(design)
         self._labels = labels
@@ -73,53 +87,87 @@ class MultinomialLasso:
         self._free = slice(1 if len(shares) == 2 else 0, None)
         self._classes = len(shares)
         self._curvature = (shares * (1 - shares))[self._free]
-        self.intercepts = np.log(shares / shares[0])[self._free]
-        self.weights = np.zeros((len(self.intercepts), design.shape[1]))
-        self._loss, self.pull, self._intercept_pull = self._evaluate(self.weights, self.intercepts)
+        weights = np.zeros((len(self._curvature), design.shape[1]))
+        self._now = self._evaluate(weights, np.log(shares / shares[0])[self._free])
+        self._earlier: _Point | None = None
+
+    @property
+    def weights(self) -> Floats:
+        return self._now.weights
+
+    @property
+    def pull(self) -> Floats:
+        return self._now.pull
 
     def solve(self, penalties: Floats) -> None:
-        objective = self._loss + np.vdot(penalties, np.abs(self.weights))
-        for _ in range(_MOST_STEPS):
-            curvature = self._curvature[:, None]
-            weights = self.weights.copy()
-            scaled = penalties / curvature
-            descend(self._gram, weights, self.pull / curvature, scaled, _TOLERANCE * scaled.min())
-            intercepts = self.intercepts + self._intercept_pull / self._curvature
-            loss, pull, intercept_pull = self._evaluate(weights, intercepts)
-            gain = objective - loss - np.vdot(penalties, np.abs(weights))
-            if gain > 0:
-                self._measure_curvature(weights, intercepts, pull, intercept_pull)
-                self.weights, self.intercepts, objective = weights, intercepts, objective - gain
-                self._loss, self.pull, self._intercept_pull = loss, pull, intercept_pull
+        def charge(weights: Floats) -> float:
+            return float(np.vdot(penalties, np.abs(weights)))
+
+        def objective(point: _Point) -> float:
+            return point.loss + charge(point.weights)
+
+        start = self._now
+        if self._earlier is not None:
+            self._now = min(start, self._continued(self._earlier), key=objective)
+        for steps in range(_MOST_STEPS):
+            weights, intercepts, promised_loss = self._step(penalties)
+            # A pass over the rows is nearly all of the cost, so take none for a step that promises little.
+            gain = objective(self._now) - promised_loss - charge(weights)
+            if steps and gain < _TOLERANCE * charge(weights) + 1e-7:
+                break
+            point = self._evaluate(weights, intercepts)
+            if objective(point) < objective(self._now):
+                self._measure_curvature(point)
+                self._now = point
             else:
                 self._curvature = 4 * self._curvature
-            if abs(gain) < _TOLERANCE * np.vdot(penalties, np.abs(weights)) + 1e-7:
-                break
+        if steps > _FEW_STEPS or self._earlier is not None:
+            self._earlier = start
 
     def risk(self) -> float:
         """Akaike's criterion."""
-        return 2 * len(self._labels) * self._loss + 2 * np.count_nonzero(self.weights)
+        return 2 * len(self._labels) * self._now.loss + 2 * np.count_nonzero(self.weights)
 
-    def _measure_curvature(
-        self, weights: Floats, intercepts: Floats, pull: Floats, intercept_pull: Floats
-    ) -> None:
+    def _continued(self, earlier: _Point) -> _Point:
+        """As far along the path again. Where classes lie well apart, steps crawl in just that direction."""
+        weights = 2 * self.weights - earlier.weights
+        weights[weights * self.weights <= 0] = 0
+        return self._evaluate(weights, 2 * self._now.intercepts - earlier.intercepts)
+
+    def _step(self, penalties: Floats) -> tuple[Floats, Floats, float]:
+        """The weights, intercepts and loss at the quadratic model's minimum."""
+        now, curvature = self._now, self._curvature[:, None]
+        weights, pull, scaled = now.weights.copy(), now.pull / curvature, penalties / curvature
+        descend(self._gram, weights, pull, scaled, _TOLERANCE * scaled.min())
+        shift = now.intercept_pull / self._curvature
+        fall = np.vdot(weights - now.weights, now.pull + curvature * pull) + shift @ now.intercept_pull
+        return weights, now.intercepts + shift, now.loss - float(fall) / 2
+
+    def _measure_curvature(self, point: _Point) -> None:
         """Take each class's curvature from the change of its gradient along the step (Barzilai-Borwein)."""
-        step, shift = weights - self.weights, intercepts - self.intercepts
-        bend = (step * (self.pull - pull)).sum(axis=1) + shift * (self._intercept_pull - intercept_pull)
+        now = self._now
+        step, shift = point.weights - now.weights, point.intercepts - now.intercepts
+        bend = (step * (now.pull - point.pull)).sum(axis=1) + shift * (
+            now.intercept_pull - point.intercept_pull
+        )
         length = (step * (step @ self._gram)).sum(axis=1) + shift**2
-        self._curvature = np.clip(bend / np.maximum(length, 1e-300), self._curvature / 3, 0.25)
+        measured = np.clip(bend / np.maximum(length, 1e-300), self._curvature / 1.5, 0.25)
+        # The gradient of a class whose weights stood still changed by the other classes' doing.
+        self._curvature = np.where(step.any(axis=1), measured, self._curvature)
 
-    def _evaluate(self, weights: Floats, intercepts: Floats) -> tuple[float, Floats, Floats]:
-        """The mean loss, and its negative gradients in the weights and the intercepts."""
+    def _evaluate(self, weights: Floats, intercepts: Floats) -> _Point:
         loss, pull, intercept_pull = 0.0, np.zeros_like(weights), np.zeros_like(intercepts)
-        single_weights, single_intercepts = weights.astype(np.float32), intercepts.astype(np.float32)[:, None]
+        used = weights.any(axis=0)
+        columns = used if used.mean() < _WORTH_PICKING else slice(None)
+        single_weights = weights[:, columns].astype(np.float32)
+        single_intercepts = intercepts.astype(np.float32)[:, None]
         rows = len(self._labels)
         for start in range(0, rows, _BLOCK_ROWS):
             part = slice(start, start + _BLOCK_ROWS)
             block, labels = self._design[part], self._labels[part]
             own = labels, np.arange(len(labels))
             scores = np.zeros((self._classes, len(labels)), np.float32)
-            scores[self._free] = single_weights @ block.T + single_intercepts
+            scores[self._free] = single_weights @ block[:, columns].T + single_intercepts
             scores -= scores.max(axis=0)
             # The floor keeps subnormal numbers, which are slow, out of the product.
             residuals = np.exp(np.maximum(scores, -40))
@@ -129,7 +177,7 @@ class MultinomialLasso:
             residuals[own] += 1
             pull += residuals[self._free] @ block
             intercept_pull += residuals[self._free].sum(axis=1)
-        return loss / rows, pull / rows, intercept_pull / rows
+        return _Point(weights, intercepts, loss / rows, pull / rows, intercept_pull / rows)
 
 
 def best_on_path(model: Lasso) -> tuple[Floats, float]:

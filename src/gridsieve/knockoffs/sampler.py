@@ -1,6 +1,7 @@
 """What all knockoff samplers share: units, constant and copied columns, groups and seeds."""
 
 from abc import ABCMeta, abstractmethod
+from collections.abc import Callable
 from typing import Literal, Self
 
 import numpy as np
@@ -10,13 +11,13 @@ from scipy.special import ndtri
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from gridsieve.knockoffs.checks import Floats, Indices, Seed, checked_table, column_names, draw_seed
+from gridsieve.knockoffs.checks import Floats, Indices, Reals, Seed, checked_table, column_names, draw_seed
 from gridsieve.knockoffs.groups import Groups, find_originals, independence, resolve_groups
+from gridsieve.knockoffs.standard_units import standardise
 
 Guarantee = Literal["exact", "approximate"]
 
-# A column whose spread is this small beside its values differs by rounding alone.
-_ROUNDING = 16 * np.finfo(np.float64).eps
+_BLOCK_ROWS = 1024  # their several passes stay in the cache
 _SPLITMIX_STEP = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -61,14 +62,19 @@ class KnockoffSampler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, met
         """Knockoffs of `X`. A row gets the same knockoff each time, whichever rows come with it."""
         check_is_fitted(self)
         table = checked_table(self, X, fitting=False)
-        return self._knockoffs(table, _noise_of_rows(table, len(self._distinct), self._seed))
+        noise = _noise_of_rows(table, len(self._distinct), self._seed)
+        return self._knockoffs(table, lambda rows: noise[rows])
 
     def sample(self, X: ArrayLike, random_state: Seed = None) -> Floats:
         """Another draw of knockoffs of `X`, as an array."""
         check_is_fitted(self)
         table = checked_table(self, X, fitting=False)
         random = np.random.default_rng([self._seed, draw_seed(random_state)])
-        return self._knockoffs(table, random.standard_normal((len(table), len(self._distinct))))
+        # Single precision halves the work, and its rounding is thousands of times smaller than the noise.
+        return self._knockoffs(
+            table,
+            lambda rows: random.standard_normal((len(table[rows]), len(self._distinct))).astype(np.float32),
+        )
 
     @abstractmethod
     def _check_settings(self) -> None:
@@ -79,8 +85,8 @@ class KnockoffSampler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, met
         """Fit to standardised columns, none of them constant or a copy."""
 
     @abstractmethod
-    def _draw(self, standard: Floats, noise: Floats) -> Floats:
-        """Knockoffs of those columns, from standard normal noise of the same shape."""
+    def _draw(self, standard: Reals, noise: Reals) -> Reals:
+        """Knockoffs of those columns, from standard normal noise of the same shape and precision."""
 
     def _moments(self, table: Floats) -> tuple[Floats, Floats, Floats]:
         """The columns' means, standard deviations and correlations."""
@@ -93,16 +99,13 @@ class KnockoffSampler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, met
         standard /= self.scale_[self._distinct]
         return standard
 
-    def _knockoffs(self, table: Floats, noise: Floats) -> Floats:
-        if not len(self._distinct):
-            return table.copy()
-        drawn = self._draw(self._standardised(table), noise).take(self._source, axis=1)
-        drawn *= self._signed_scale
-        drawn += self.mean_[self._varying]
-        if len(self._varying) == table.shape[1]:
-            return drawn
+    def _knockoffs(self, table: Floats, noise_of: Callable[[slice], Reals]) -> Floats:
         knockoffs = table.copy()
-        knockoffs[:, self._varying] = drawn
+        varying = self._varying if len(self._varying) < table.shape[1] else slice(None)
+        for start in range(0, len(table) if len(self._distinct) else 0, _BLOCK_ROWS):
+            noise = noise_of(rows := slice(start, start + _BLOCK_ROWS))
+            drawn = self._draw(self._standardised(table[rows]).astype(noise.dtype, copy=False), noise)
+            knockoffs[rows, varying] = drawn[:, self._source] * self._signed_scale + self.mean_[varying]
         return knockoffs
 
 
@@ -115,14 +118,3 @@ def _noise_of_rows(table: Floats, columns: int, seed: int) -> Floats:
         np.add.outer(starts, _SPLITMIX_STEP * np.arange(columns, dtype=np.uint64)).ravel()
     )
     return ndtri(((bits >> 12) + 0.5) / 2**52).reshape(len(table), columns)
-
-
-def standardise(table: Floats, out: Floats | None = None) -> tuple[Floats, Floats, Floats]:
-    """The table in standard units, its means and its standard deviations. Constant columns become 0."""
-    mean = table.mean(axis=0)
-    constant = np.ptp(table, axis=0) <= _ROUNDING * np.abs(mean)
-    standard = np.subtract(table, mean, out=out)
-    scale = np.sqrt(np.einsum("ij,ij->j", standard, standard) / len(table))
-    scale[constant] = 0
-    standard /= np.where(scale > 0, scale, np.inf)
-    return standard, mean, scale

@@ -1,11 +1,17 @@
 """Statistics and the knockoff+ threshold. The lasso's and the threshold are the fault paper's 5 and 6."""
 
-import numpy as np
+from typing import TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
+from gridsieve.errors import InputError
 from gridsieve.knockoffs.checks import Floats, Indices
 from gridsieve.knockoffs.lasso import Lasso, LinearLasso, MultinomialLasso, best_on_path
 from gridsieve.knockoffs.posterior import posterior_differences
-from gridsieve.knockoffs.sampler import standardise
+from gridsieve.knockoffs.standard_units import standardise_into
+
+Real = TypeVar("Real", np.float32, np.float64)
 
 # Collinear columns can fit noise with large weights that cancel, and hand part of a signal to one another.
 # Prediction suffers from neither, but selection needs a higher penalty, and to ignore such traces.
@@ -23,12 +29,13 @@ def lasso_statistics(
     Swapping a group with its knockoffs negates its statistic exactly, and leaves the others as they are.
     `collinear` triples the penalty, and sets to 0 what is under 15% of the tenth largest statistic in size.
     """
-    design, order = _paired(features, knockoffs, groups)
     model: Lasso
     if target.dtype.kind == "f":
+        design, order = _paired(features, knockoffs, groups, np.float64)
         model = LinearLasso(design, target.astype(np.float64))
     else:
-        model = MultinomialLasso(design, target.astype(np.intp))
+        singles, order = _paired(features, knockoffs, groups, np.float32)
+        model = MultinomialLasso(singles, target.astype(np.intp))
     weights, penalty = best_on_path(model)
     if collinear:
         model.solve(np.full_like(weights, _COLLINEAR_PENALTY * penalty))
@@ -43,7 +50,7 @@ def lasso_statistics(
 
 def posterior_statistics(features: Floats, knockoffs: Floats, target: Floats) -> Floats:
     """For each column, the probability that it is needed for a quantity, less that of its knockoff."""
-    design, order = _paired(features, knockoffs, np.arange(features.shape[1]))
+    design, order = _paired(features, knockoffs, np.arange(features.shape[1]), np.float64)
     return order * posterior_differences(design, target)
 
 
@@ -61,16 +68,23 @@ def estimated_rates(statistics: Floats) -> tuple[Floats, Floats]:
     return candidates, (1 + negatives) / (len(ordered) - np.searchsorted(ordered, candidates))
 
 
-def _paired(features: Floats, knockoffs: Floats, groups: Indices) -> tuple[Floats, Floats]:
+def _paired(
+    features: Floats, knockoffs: Floats, groups: Indices, precision: type[Real]
+) -> tuple[NDArray[Real], Floats]:
     """Both tables side by side and standardised, and for each group -1 if its knockoffs come first."""
+    if knockoffs.shape != features.shape or groups.shape != features.shape[1:] or not features.size:
+        raise InputError(
+            f"Features of the shape {features.shape} need knockoffs of the same, not {knockoffs.shape}, "
+            f"and a group for each column, not {len(groups)}."
+        )
     # Between columns that tie, a solver favours the first. So the order in a pair must depend on
     # the values alone, not on which of the two is real.
     order = _order_by_value(features, knockoffs, groups)
-    swapped = order[groups] < 0
-    design = np.hstack([features, knockoffs])
-    np.copyto(design[:, : len(groups)], knockoffs, where=swapped)
-    np.copyto(design[:, len(groups) :], features, where=swapped)
-    standardise(design, out=design)
+    rows, columns = features.shape
+    places = np.arange(columns) + columns * (order[groups] < 0)
+    design = np.empty((rows, 2 * columns), precision)
+    standardise_into(design, places, features)
+    standardise_into(design, (places + columns) % (2 * columns), knockoffs)
     return design, order
 
 
