@@ -23,8 +23,9 @@ from gridsieve.dynamics.declaration import (
     trace,
 )
 from gridsieve.dynamics.folding import Folding
-from gridsieve.dynamics.meters import Meters, find_meters
+from gridsieve.dynamics.meters import Meters, find_meters, is_metered
 from gridsieve.dynamics.signals import Signal, Varies, evaluate
+from gridsieve.dynamics.stabilising import bus_reading, reads_a_bus
 from gridsieve.errors import InputError, listed
 from gridsieve.grid.case import Case, DynamicRecord, Floats, Indices
 from gridsieve.grid.dyr import parse_number
@@ -45,7 +46,7 @@ class Group:
     by_device: dict[Signal, Any]
     """The parameters and the other inputs that are fixed for a device, and what follows from them."""
     meters: Meters | None
-    """For converters, whose `model` and parameters include those of their controls."""
+    """For stabilisers that read a bus, and for converters, whose `model` includes their controls."""
 
     def device(self, position: int) -> str:
         return _device(self.records[position])
@@ -83,12 +84,12 @@ def bind(case: Case, allow_unmodelled: bool) -> Binding:
             members[plant_model(*(MODELS[record.model] for record in plant))][machine] = plant
         else:
             for record in records.values():
-                members[MODELS[record.model]][machine] = [record]
+                members[_variant_for(record)][machine] = [record]
     ordered = sorted(members, key=lambda model: ROLES.index(model.role))
     groups = tuple(_group(case, model, members[model], np.array(units)) for model in ordered)
     for group in groups:
         for missing in group.meters.missing if group.meters else ():
-            remarks["A plant measures at its own terminal, since what it names is not in service"].append(
+            remarks["A control measures at its own terminal, since what it names is not in service"].append(
                 missing
             )
     notes = tuple(f"{reason}: {listed(labels)}." for reason, labels in remarks.items())
@@ -182,6 +183,14 @@ def _without_effect(role: Role, records: dict[Role, DynamicRecord]) -> str | Non
     return None
 
 
+def _variant_for(record: DynamicRecord) -> Model:
+    model = MODELS[record.model]
+    if model.role is not STABILISER:
+        return model
+    values = dict(zip(model.parameters, _parameters(record), strict=True))
+    return bus_reading(model) if reads_a_bus(model, values) else model
+
+
 def _group(case: Case, model: Model, members: dict[int, list[DynamicRecord]], units: Indices) -> Group:
     machines, records = np.array(list(members)), tuple(device[0] for device in members.values())
     values = np.array(
@@ -195,7 +204,7 @@ def _group(case: Case, model: Model, members: dict[int, list[DynamicRecord]], un
         "base_mva": case.generators.base_mva[units[machines], None],
         "radians_per_second": 2 * math.pi * case.frequency,
     }
-    meters = find_meters(case, units[machines], list(members.values())) if is_converter(model) else None
+    meters = find_meters(case, units[machines], list(members.values())) if is_metered(model) else None
     equations = trace(model)
     for name, column in (given | (meters.coefficients if meters else {})).items():
         if name in equations.inputs:

@@ -10,7 +10,7 @@ from functools import cache
 from gridsieve.dynamics.converter import is_converter
 from gridsieve.dynamics.declaration import MACHINE, PORTS, STABILISER, Model, State, trace
 from gridsieve.dynamics.folding import Facts, Folding
-from gridsieve.dynamics.meters import SITES
+from gridsieve.dynamics.meters import SITES, is_metered
 from gridsieve.dynamics.signals import CONDITIONS, INFIX, Constant, Signal, Varies, in_order
 
 STEP_ROW = 0
@@ -66,7 +66,9 @@ class Program:
         self.links: tuple[str, ...] = ("own", "ports", "v")
         """What each of a device's links holds the first row of."""
         if is_converter(model):
-            self.kernels, self.links = CONVERTER_KERNELS, (*self.links, *SITES, "branch_outages")
+            self.kernels = CONVERTER_KERNELS
+        if is_metered(model):
+            self.links = (*self.links, *SITES, "branch_outages")
         bodies = {}
         for name in self.kernels:
             self._names, self._lines = {}, []
@@ -137,8 +139,8 @@ class Program:
         output = self.equations.outputs[port]
         ports = [
             signal
-            for name, signal in self.equations.inputs.items()
-            if name in PORTS and signal in self._needed
+            for signal in self.equations.inputs.values()
+            if self._shared(signal) and signal in self._needed
         ]
         substeps = self._device_input("substeps")
         count, share = self._compute([substeps, 1 / substeps])
@@ -151,8 +153,8 @@ class Program:
         self._line("half = 0.5 * step")
         for signal in ports:
             name = self._compute([signal])[0]
-            self._line(f"{name}_change = ({_port(signal.name)} - {name}) * {share}")
-            self._line(f"{self._place(signal)} = {_port(signal.name)}")
+            self._line(f"{name}_change = ({self._shared(signal)} - {name}) * {share}")
+            self._line(f"{self._place(signal)} = {self._shared(signal)}")
         for name in self._compute(curved):
             self._line(f"{name}_bend = {name}_curvature * step * step")
             self._line(f"{name}_change -= {name}_bend * (0.5 * ({count} - 1.0))")
@@ -193,7 +195,7 @@ class Program:
         self._line(f"{last} = step")
         for signal, name in zip(ports, self._compute(ports), strict=True):
             slope = self._new_row(Constant(0.0))
-            self._line(f"{name}_slope = ({_port(signal.name)} - {name}) * per_step")
+            self._line(f"{name}_slope = ({self._shared(signal)} - {name}) * per_step")
             self._line(f"{name}_curvature = ({name}_slope - {slope}) * per_span")
             self._line(f"{slope} = {name}_slope")
 
@@ -214,21 +216,26 @@ class Program:
     def _place(self, signal: Signal) -> str:
         """Where the kernels find a signal that they do not compute."""
         if signal not in self._places:
-            of_machine = self.model.role is MACHINE and signal.varies is Varies.IN_TIME
-            site, _, part = signal.name.rpartition("_")
             if signal.varies <= Varies.BY_DEVICE:
                 place = f"coefficients[first + {len(self.coefficients)}]"
                 self.coefficients.append(signal)
-            elif of_machine and signal.name == "branch_outages":
-                place = f"reals(memory, {self._link(signal.name)})[0]"
-            elif of_machine and site in self.links and part in ("real", "imag"):
-                place = f"{part}(complexes(memory, {self._link(site)})[0])"
-            elif of_machine and signal.name in PORTS:
-                place = _port(signal.name)
+            elif self.model.role is MACHINE and (shared := self._shared(signal)):
+                place = shared
             else:
                 place = self._new_row(signal)
             self._places[signal] = f"{place} > 0.5" if signal.operation in CONDITIONS else place
         return self._places[signal]
+
+    def _shared(self, signal: Signal) -> str | None:
+        """Where a signal lies that the network or another device writes. A control keeps its last value."""
+        site, _, part = signal.name.rpartition("_")
+        if signal.varies is not Varies.IN_TIME:
+            return None
+        if signal.name == "branch_outages":
+            return f"reals(memory, {self._link(signal.name)})[0]"
+        if site in self.links and part in ("real", "imag"):
+            return f"{part}(complexes(memory, {self._link(site)})[0])"
+        return _port(signal.name) if signal.name in PORTS else None
 
     def _link(self, name: str) -> str:
         return f"links[{len(self.links)} * device + {self.links.index(name)}]"

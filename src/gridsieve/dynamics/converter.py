@@ -11,11 +11,10 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from gridsieve.dynamics.declaration import MACHINE, Equations, Model, State, tracing
-from gridsieve.dynamics.signals import Signal, Varies, as_signal, initial, maximum, sqrt, where
+from gridsieve.dynamics.phasors import ANGLE_FILTER, magnitude, phasor
+from gridsieve.dynamics.signals import Signal, Varies, as_signal, initial, where
 
-_LEAST_VOLTAGE = 1e-6
-# The frequency meter: an angle filter as long as PSS/E's usual one, critically damped.
-_ANGLE_FILTER, _FREQUENCY_FILTER = 0.04, 0.01
+_FREQUENCY_FILTER = ANGLE_FILTER / 4  # damps the frequency meter critically
 
 
 class Currents(NamedTuple):
@@ -46,12 +45,12 @@ class Converter(ABC):
         """Trace the whole plant. `speed` and `delta` are the frequency and angle that it measures."""
         equations = tracing()
         speed = State("speed", 1.0)
-        v_real, v_imag = _phasor(equations, "v")
-        v = _magnitude(v_real, v_imag)
+        v_real, v_imag = phasor("v")
+        v = magnitude(v_real, v_imag)
         cos, sin = v_real / v, v_imag / v
         _measure_frequency(equations, speed, cos, sin)
 
-        i_real, i_imag = _phasor(equations, "i")
+        i_real, i_imag = phasor("i")
         start = Currents(initial(i_real * cos + i_imag * sin), initial(i_real * sin - i_imag * cos))
         injected, at_rest = self.currents(v, start)
         own_states = equations.states[1:]
@@ -72,7 +71,7 @@ class Converter(ABC):
         if self.electrical_control is None:
             return at_rest
         signals |= {"active_start": at_rest.active, "reactive_start": at_rest.reactive}
-        signals["v_controlled"] = _magnitude(*_phasor(tracing(), "controlled"))
+        signals["v_controlled"] = magnitude(*phasor("controlled"))
         references = _called(self.electrical_control.references_at_rest, signals)
         if self.plant_control is not None:
             signals |= _metered(tracing()) | {"p_start": references.p, "q_start": references.q}
@@ -103,35 +102,27 @@ def _called(method: Callable[..., Any], signals: dict[str, Signal]) -> Any:
     return method(*(signals[name] for name in inspect.signature(method).parameters))
 
 
-def _phasor(equations: Equations, name: str, varies: Varies = Varies.IN_TIME) -> tuple[Signal, Signal]:
-    return equations.input(f"{name}_real", varies), equations.input(f"{name}_imag", varies)
-
-
-def _magnitude(real: Signal, imag: Signal) -> Signal:
-    return maximum(sqrt(real * real + imag * imag), _LEAST_VOLTAGE)
-
-
 def _measure_frequency(equations: Equations, speed: State, cos: Signal, sin: Signal) -> None:
     tracked_cos, tracked_sin = equations.input("cos_delta"), equations.input("sin_delta")
     tracked_cos.at_rest, tracked_sin.at_rest = cos, sin
     equations.outputs["delta"] = Signal("arctan2", sin, cos)
     lead = sin * tracked_cos - cos * tracked_sin
     turn = equations.input("radians_per_second", Varies.BY_DEVICE)
-    speed.rate = (lead / (turn * _ANGLE_FILTER) - (speed - 1)) / _FREQUENCY_FILTER
+    speed.rate = (lead / (turn * ANGLE_FILTER) - (speed - 1)) / _FREQUENCY_FILTER
 
 
 def _metered(equations: Equations) -> dict[str, Signal]:
     """The voltage at the regulated bus, and the flow in the metered branch or else at the terminal."""
-    v_real, v_imag = _phasor(equations, "regulated")
-    near, far = _phasor(equations, "near"), _phasor(equations, "far")
-    own, mutual = (_phasor(equations, name, Varies.BY_DEVICE) for name in ("own", "mutual"))
+    v_real, v_imag = phasor("regulated")
+    near, far = phasor("near"), phasor("far")
+    own, mutual = (phasor(name, Varies.BY_DEVICE) for name in ("own", "mutual"))
     closed = where(equations.input("branch_outages") > 0, 0.0, 1.0)
     i_real = closed * (own[0] * near[0] - own[1] * near[1] + mutual[0] * far[0] - mutual[1] * far[1])
     i_imag = closed * (own[0] * near[1] + own[1] * near[0] + mutual[0] * far[1] + mutual[1] * far[0])
     has_branch = equations.input("has_branch", Varies.BY_DEVICE) > 0
     i_real = where(has_branch, i_real, equations.outputs["injected_real"])
     i_imag = where(has_branch, i_imag, equations.outputs["injected_imag"])
-    v = _magnitude(v_real, v_imag)
+    v = magnitude(v_real, v_imag)
     return {
         "v_regulated": v,
         "p_branch": near[0] * i_real + near[1] * i_imag,

@@ -70,8 +70,8 @@ class Place(Parameter):
         self.site = site
 
 
-def place(name: str, site: str) -> Signal:
-    """A field that says where a plant measures. `site` is one of `meters.SITES`, or `circuit`."""
+def place(name: str, site: str) -> Place:
+    """A field that says where a control measures. `site` is one of `meters.SITES`, or `circuit`."""
     return Place(name, site)
 
 

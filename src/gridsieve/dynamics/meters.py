@@ -1,4 +1,4 @@
-"""The buses and branches, away from its terminal, at which a plant's controls measure."""
+"""The buses and branches, away from their terminals, at which controls measure."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,25 +6,32 @@ from typing import Any
 
 import numpy as np
 
-from gridsieve.dynamics.declaration import MODELS, Place
+from gridsieve.dynamics.converter import is_converter
+from gridsieve.dynamics.declaration import MODELS, Model, Place, trace
 from gridsieve.grid.case import Case, DynamicRecord, Floats, Indices
 from gridsieve.grid.case_text import device_id
 from gridsieve.grid.dyr import parse_number
 
-SITES = ("controlled", "regulated", "near", "far")
-"""Of the electrical control's voltage, the plant control's, and the ends of the plant control's branch."""
+_BUS_SITES = ("controlled", "regulated", "first_input", "second_input")
+"""Of an electrical control's voltage, a plant control's, and a stabiliser's inputs."""
+SITES = (*_BUS_SITES, "near", "far")
+"""The last two are the ends of a plant control's branch."""
 
 
 @dataclass(frozen=True, eq=False)
 class Meters:
     buses: Indices
-    """[plant, site]. The plant's own bus stands in where a record names none."""
+    """[device, site]. The device's own bus stands in where a record names none."""
     branch: Indices
     """-1 where the plant measures its own output."""
     coefficients: dict[str, Floats]
     """What turns the voltages at the branch's ends into its current, on the plant's base."""
     missing: tuple[str, ...]
     """What the records name and the case does not have in service."""
+
+
+def is_metered(model: Model) -> bool:
+    return is_converter(model) or any(f"{site}_real" in trace(model).inputs for site in SITES)
 
 
 def find_meters(case: Case, units: Indices, plants: Sequence[Sequence[DynamicRecord]]) -> Meters:
@@ -40,7 +47,7 @@ def find_meters(case: Case, units: Indices, plants: Sequence[Sequence[DynamicRec
         }
         numbers = {site: abs(round(parse_number(named.get(site, "0")))) for site in SITES}
         owner = f"of gen {records[0].bus} id {records[0].id}"
-        for column, site in enumerate(SITES[:2]):
+        for column, site in enumerate(_BUS_SITES):
             if numbers[site] in position:
                 buses[plant, column] = position[numbers[site]]
             elif numbers[site]:
@@ -49,7 +56,7 @@ def find_meters(case: Case, units: Indices, plants: Sequence[Sequence[DynamicRec
             ends = position.get(numbers["near"], -1), position.get(numbers["far"], -1)
             if found := _branch(case, ends, device_id(named["circuit"])):
                 branch[plant], end = found
-                buses[plant, 2:] = ends
+                buses[plant, -2:] = ends
                 admittance[plant] = case.branches.admittance[branch[plant], end, [end, 1 - end]]
             else:
                 missing.append(f"line {numbers['near']}-{numbers['far']} circuit {named['circuit']} {owner}")

@@ -22,7 +22,9 @@ the fields below in order. Fields have the names of PSS/E's data sheets. Per uni
 | A time constant of zero that a loop cannot do without | The loop closes in 2 ms. |
 | A control that starts beyond a limit | The limit moves out to that start, and `check` names the unit. |
 | A saturation point of zero | There is no saturation. |
-| A stabiliser's input code | 1 is speed, 3 electrical power, 4 accelerating power, 5 voltage, 6 its rate. |
+| A stabiliser's input code 1, 3 or 4 | Its machine's speed, electrical power or accelerating power. |
+| Code 2, 5 or 6 | The frequency, voltage or rate of voltage at the remote bus, or at its own if that is 0. |
+| A bus's frequency | The rate of its angle, filtered over 40 ms. |
 | The inputs for excitation limiters and load compensation | They are idle. |
 """
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from gridsieve.dynamics.binding import Group, bind
 from gridsieve.dynamics.codegen import STEP_ROW, Program, program
+from gridsieve.dynamics.converter import is_converter
 from gridsieve.dynamics.declaration import MACHINE, MODELS, PORTS, Model, trace
 from gridsieve.dynamics.equilibrium import Equilibrium, equilibrium
 from gridsieve.dynamics.kernels import call_row
@@ -39,7 +40,7 @@ class System:
         self.rating = case.generators.base_mva[self.binding.units] / case.base_mva
         self.is_converter = np.zeros(len(self.binding.units), bool)
         for group in self.binding.groups:
-            self.is_converter[group.machines] |= group.meters is not None
+            self.is_converter[group.machines] |= is_converter(group.model)
         self.base = self._equilibrium(base_solution(case))
         machines = {group: known for group, known in self.base.known.items() if group.model.role is MACHINE}
         self.divisions = divisions(case, self.binding.units, machines, settings.step)
@@ -101,7 +102,7 @@ class System:
         return np.conj(drawn) / np.abs(solution.voltage[self.network.load_bus]) ** 2
 
     def _equilibrium(self, solution: Solution) -> Equilibrium:
-        """The steady state, with what plants measure away from their terminals."""
+        """The steady state, with what controls measure away from their terminals."""
         with np.errstate(all="ignore"):  # a device with no steady state is refused by name later
             start = equilibrium(self.case, self.binding, solution)
         for group, known in start.known.items():

@@ -1,15 +1,15 @@
 from gridsieve.dynamics.blocks import NEGLIGIBLE_TIME, lead_lag, limit, low_pass, ordered, washout
-from gridsieve.dynamics.declaration import STABILISER, model, param, require, seconds
+from gridsieve.dynamics.declaration import STABILISER, Place, model, param, place, require, seconds
 from gridsieve.dynamics.signals import Signal, as_signal, where
-from gridsieve.dynamics.stabilising import Measurements, cut_out
+from gridsieve.dynamics.stabilising import Stabiliser, cut_out
 
 
 @model("IEEEST", STABILISER)
-class IeeeStabiliser:
+class IeeeStabiliser(Stabiliser):
     """A notch filter, two lead-lags and a washout. A voltage beyond VCL or VCU cuts the output."""
 
     input_code = param("ICS", "")
-    remote_bus = param("IB", "")
+    remote_bus = place("IB", "first_input")
     a_1 = seconds("A1")
     a_2 = param("A2", "s^2", at_least=0)
     a_3 = seconds("A3")
@@ -28,10 +28,11 @@ class IeeeStabiliser:
     cut_out_above = param("VCU")
     cut_out_below = param("VCL")
 
-    def v_stabiliser(self, speed: Signal, p_elec: Signal, p_mech: Signal, v_terminal: Signal) -> Signal:
-        machine = Measurements(speed, p_elec, p_mech, v_terminal)
-        signal = machine.chosen(self.input_code, self.remote_bus)
-        led = lead_lag("first_lead", self.filtered(signal), self.t_1, self.t_2)
+    def inputs(self) -> list[tuple[Signal, Place]]:
+        return [(self.input_code, self.remote_bus)]
+
+    def shaped(self, signals: list[Signal], v_terminal: Signal) -> Signal:
+        led = lead_lag("first_lead", self.filtered(*signals), self.t_1, self.t_2)
         led = lead_lag("second_lead", led, self.t_3, self.t_4)
         washed = washout("washout", led, self.gain * self.t_5, self.t_6)
         output = limit("output", washed, ordered(self.output_min, self.output_max))

@@ -1,22 +1,22 @@
 from gridsieve.dynamics.blocks import NEGLIGIBLE_TIME, lag, lead_lag, limit, ordered, washout
-from gridsieve.dynamics.declaration import STABILISER, model, param, require, seconds
+from gridsieve.dynamics.declaration import STABILISER, Place, model, param, place, require, seconds
 from gridsieve.dynamics.signals import Signal, where
-from gridsieve.dynamics.stabilising import Measurements
+from gridsieve.dynamics.stabilising import Stabiliser
 
 _MOST_POLES = 8
 
 
 @model("PSS2A", STABILISER)
-class DualInputStabiliser:
+class DualInputStabiliser(Stabiliser):
     """Two inputs, usually speed and power, joined by a ramp-tracking filter ahead of two lead-lags.
 
     A washout whose time constant is zero is bypassed.
     """
 
     first_code = param("ICS1", "")
-    first_bus = param("REMBUS1", "")
+    first_bus = place("REMBUS1", "first_input")
     second_code = param("ICS2", "")
-    second_bus = param("REMBUS2", "")
+    second_bus = place("REMBUS2", "second_input")
     poles = param("M", "", at_least=0)
     repeats = param("N", "", at_least=0)
     t_w1 = seconds("Tw1")
@@ -37,14 +37,12 @@ class DualInputStabiliser:
     output_max = param("VSTMAX")
     output_min = param("VSTMIN")
 
-    def v_stabiliser(self, speed: Signal, p_elec: Signal, p_mech: Signal, v_terminal: Signal) -> Signal:
-        machine = Measurements(speed, p_elec, p_mech, v_terminal)
-        first = _washed(machine.chosen(self.first_code, self.first_bus), self.t_w1, self.t_w2)
-        second = _washed(machine.chosen(self.second_code, self.second_bus), self.t_w3, self.t_w4)
-        first, second = (
-            lag("first_sensor", first, self.t_6),
-            self.k_2 * lag("second_sensor", second, self.t_7),
-        )
+    def inputs(self) -> list[tuple[Signal, Place]]:
+        return [(self.first_code, self.first_bus), (self.second_code, self.second_bus)]
+
+    def shaped(self, signals: list[Signal], v_terminal: Signal) -> Signal:
+        first = lag("first_sensor", _washed(signals[0], self.t_w1, self.t_w2), self.t_6)
+        second = self.k_2 * lag("second_sensor", _washed(signals[1], self.t_w3, self.t_w4), self.t_7)
         signal = self.ramp_tracked(first + self.k_3 * second) - second
         led = lead_lag("first_lead", self.gain * signal, self.t_1, self.t_2)
         led = lead_lag("second_lead", led, self.t_3, self.t_4)

@@ -1,20 +1,20 @@
 from gridsieve.dynamics.blocks import NEGLIGIBLE_TIME, lag, lead_lag, limit, ordered
-from gridsieve.dynamics.declaration import STABILISER, model, param, seconds
+from gridsieve.dynamics.declaration import STABILISER, Place, model, param, place, seconds
 from gridsieve.dynamics.signals import Signal, initial, where
-from gridsieve.dynamics.stabilising import Measurements, cut_out
+from gridsieve.dynamics.stabilising import Stabiliser, cut_out
 
 
 @model("ST2CUT", STABILISER)
-class SummingStabiliser:
+class SummingStabiliser(Stabiliser):
     """The sum of two inputs, a washout and three lead-lags. T3 = 0 turns the washout into a lag.
 
     The output is cut while the voltage has moved from its start by more than VCL (negative) or VCU.
     """
 
     first_code = param("ICS1", "")
-    first_bus = param("IB1", "")
+    first_bus = place("IB1", "first_input")
     second_code = param("ICS2", "")
-    second_bus = param("IB2", "")
+    second_bus = place("IB2", "second_input")
     k_1 = param("K1")
     k_2 = param("K2")
     t_1 = seconds("T1")
@@ -32,10 +32,12 @@ class SummingStabiliser:
     cut_out_above = param("VCU")
     cut_out_below = param("VCL")
 
-    def v_stabiliser(self, speed: Signal, p_elec: Signal, p_mech: Signal, v_terminal: Signal) -> Signal:
-        machine = Measurements(speed, p_elec, p_mech, v_terminal)
-        first = lag("first_sensor", machine.chosen(self.first_code, self.first_bus), self.t_1)
-        second = lag("second_sensor", machine.chosen(self.second_code, self.second_bus), self.t_2)
+    def inputs(self) -> list[tuple[Signal, Place]]:
+        return [(self.first_code, self.first_bus), (self.second_code, self.second_bus)]
+
+    def shaped(self, signals: list[Signal], v_terminal: Signal) -> Signal:
+        first = lag("first_sensor", signals[0], self.t_1)
+        second = lag("second_sensor", signals[1], self.t_2)
         signal = self.k_1 * first + self.k_2 * second
         slow = lag("washout", signal, self.t_4)
         signal = where(self.t_3 > 0, self.t_3 / self.t_4 * (signal - slow), slow)
