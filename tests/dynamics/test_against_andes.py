@@ -6,7 +6,6 @@ import pytest
 
 from gridsieve import load_case, simulate
 from gridsieve.dynamics.declaration import MODELS
-from gridsieve.dynamics.models.dc_exciters import DcExciter
 from gridsieve.dynamics.models.gencls import Classical
 from tests.dynamics.records import record
 from tests.small_cases import GENROU, INFINITE_BUS, machine_on_infinite_bus, public_case
@@ -14,25 +13,12 @@ from tests.small_cases import GENROU, INFINITE_BUS, machine_on_infinite_bus, pub
 pytest.importorskip("andes")
 
 
-def variant(name, **methods):
-    return replace(MODELS[name], declaration=type("Variant", (MODELS[name].declaration,), methods))
-
-
-def efd_times_speed(self, v_terminal, v_stabiliser, speed):
-    return speed * DcExciter.efd(self, v_terminal, v_stabiliser)
-
-
-# ANDES does not divide mechanical power by speed, and its EXDC2 multiplies the field voltage by it.
-ANDES_VARIANTS = {
-    "GENROU": variant("GENROU", accelerating_torque=Classical.accelerating_torque),
-    "EXDC2": variant("EXDC2", efd=efd_times_speed),
-}
-
-
 @pytest.fixture
 def as_in_andes(monkeypatch):
-    for name, model in ANDES_VARIANTS.items():
-        monkeypatch.setitem(MODELS, name, model)
+    """ANDES does not divide mechanical power by speed."""
+    methods = {"accelerating_torque": Classical.accelerating_torque}
+    variant = type("Variant", (MODELS["GENROU"].declaration,), methods)
+    monkeypatch.setitem(MODELS, "GENROU", replace(MODELS["GENROU"], declaration=variant))
 
 
 @pytest.mark.parametrize(("name", "bus"), [("ieee39", 15), ("npcc140", 1), ("activsg200", 105)])

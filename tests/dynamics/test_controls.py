@@ -114,7 +114,7 @@ def test_a_unit_that_pumps_is_at_rest(tmp_path, name):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (record("IEEEG1", JBUS=1), "IEEEG1 at bus 2, id 1: a second, low-pressure machine"),
+        (record("IEEEG1", JBUS=1), "second, low-pressure machine by IEEEG1 of gen 2 id 1"),
         (record("GGOV1", Rselect=2), "Rselect must be"),
         (record("PSS2A", M=5), "M times N must be at most 8"),
         (record("PSS2A", ICS2=7), "ICS2 must be"),

@@ -151,6 +151,20 @@ def test_unmodelled_equipment_is_held_constant_and_said(tmp_path):
     assert table["efd_2_1"].nunique() == 1
 
 
+@pytest.mark.parametrize(
+    ("odd", "said"),
+    [
+        ("'SEXS' 7 0.1 10 100 0.1 0 5 /\n9 'GENCLS' 1 3 0 /", ["has the units 1", "no unit at bus 9"]),
+        ("'IEEEG1' 1 1 'L' 20 0 0 0.1 1 -1 2 0 0.3 1 0.5 0 0 0 0 0 0 0 0 0 /", ["low-pressure machine"]),
+    ],
+)
+def test_records_that_reach_beyond_the_case_are_all_listed_and_can_be_passed(tmp_path, odd, said):
+    case = machine_on_infinite_bus(tmp_path, GENROU, odd)
+    with pytest.raises(InputError, match="(?s)" + ".*".join([*said, "--allow-unmodelled"])):
+        check(case)
+    assert len(check(case, allow_unmodelled=True).unmodelled) == len(said)
+
+
 def test_a_unit_without_a_machine_is_netted_as_load(tmp_path):
     table = simulate(machine_on_infinite_bus(tmp_path), "trip gen 2", allow_unmodelled=True)
     assert table["pe_1_1"].iloc[[0, -1]].tolist() == pytest.approx([-0.8, 0], abs=1e-6)

@@ -48,7 +48,9 @@ FINAL_VALUES = [
     ("EXDC2", {"KF": 0}, DOWN, -8 * VOLTAGE / 0.8),
     *((name, {}, DOWN, 0) for name in ("ESDC1A", "ESDC2A", "EXAC1", "ESAC1A", "EXAC2", "ESAC6A")),
     ("IEEET1", {"VRMAX": 0, "KF": 0}, UP, 4),
-    ("IEEET1", {"VRMAX": 0, "KE": 0, "KF": 0}, UP, 4),
+    # Unsaturated, an exciter whose regulator starts at a tenth of VRMAX can reach ten times its start.
+    ("IEEET1", {"KE": 0, "KF": 0, "TE": 0.1, "SE(E1)": 0}, UP, 10 * FIELD),
+    ("ESDC1A", {"VRMAX": 0, "KE": 0, "KF": 0, "TE": 0.05, "SE(E1)": 0}, UP, 10 * FIELD),
     ("IEEET1", {"SE(E1)": 0.5, "KF": 0}, UP, 9 / 0.8),
     ("EXAC1", LINEAR, UP, alternator(12)),
     ("ESAC1A", LINEAR, UP, alternator(12)),

@@ -187,6 +187,7 @@ STEPS = [
     ("IEEET2", SIGNAL, ieeet2, {}),
     ("IEEET2", SIGNAL, ieeet2, {"TA": 0}),
     *((name, SIGNAL, ieeex1, {}) for name in ("IEEEX1", "EXDC2", "ESDC1A", "ESDC2A")),
+    ("EXDC2", SPEED, lambda p, s: FIELD, {}),
     ("EXAC1", SIGNAL, exac1, {}),
     ("ESAC1A", SIGNAL, exac1, {}),
     ("EXAC2", SIGNAL, exac2, {}),

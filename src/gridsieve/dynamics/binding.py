@@ -103,6 +103,9 @@ def _records_by_unit(case: Case) -> tuple[list[dict[Role, DynamicRecord]], list[
         key: n for n, key in enumerate(zip(numbers, units.id, strict=True))
     }
     by_unit: list[dict[Role, DynamicRecord]] = [{} for _ in numbers]
+    ids_at: dict[int | None, list[str]] = defaultdict(list)
+    for bus, name in unit_of:
+        ids_at[bus].append(name)
     unmodelled = []
     for record in map(_by_own_name, case.records):
         unit = unit_of.get((record.bus, record.id))
@@ -111,11 +114,10 @@ def _records_by_unit(case: Case) -> tuple[list[dict[Role, DynamicRecord]], list[
             unmodelled.append(f"{record.model} {owner}")
             continue
         if unit is None:
-            ids = [name for bus, name in unit_of if bus == record.bus]
+            ids = ids_at.get(record.bus)
             cause = f"that bus has the units {listed(ids)}" if ids else f"it has no unit at bus {record.bus}"
-            raise InputError(
-                f"{_device(record)} matches no unit of {case.name}: {cause}. Correct or remove the record."
-            )
+            unmodelled.append(f"{_device(record)} matches no unit of {case.name}: {cause}")
+            continue
         role = MODELS[record.model].role
         if earlier := by_unit[unit].get(role):
             raise InputError(
@@ -123,12 +125,19 @@ def _records_by_unit(case: Case) -> tuple[list[dict[Role, DynamicRecord]], list[
                 f"at {earlier.where}. Remove one of them."
             )
         by_unit[unit][role] = record
+        unmodelled += [f"{part} by {record.model} of {unit_label(case, unit)}" for part in _omitted(record)]
     unmodelled += [
         f"{unit_label(case, unit)} has no record of a known machine model"
         for unit, records in enumerate(by_unit)
         if MACHINE not in records
     ]
     return by_unit, unmodelled
+
+
+def _omitted(record: DynamicRecord) -> list[str]:
+    model = MODELS[record.model]
+    omissions = () if model.role in _PLANT_ROLES else trace(model).omissions
+    return [part for condition, part in omissions if evaluate(condition, _values(record))]
 
 
 def _by_own_name(record: DynamicRecord) -> DynamicRecord:
@@ -185,10 +194,11 @@ def _without_effect(role: Role, records: dict[Role, DynamicRecord]) -> str | Non
 
 def _variant_for(record: DynamicRecord) -> Model:
     model = MODELS[record.model]
-    if model.role is not STABILISER:
-        return model
-    values = dict(zip(model.parameters, _parameters(record), strict=True))
-    return bus_reading(model) if reads_a_bus(model, values) else model
+    return bus_reading(model) if model.role is STABILISER and reads_a_bus(model, _values(record)) else model
+
+
+def _values(record: DynamicRecord) -> dict[Signal, Any]:
+    return dict(zip(MODELS[record.model].parameters, _parameters(record), strict=True))
 
 
 def _group(case: Case, model: Model, members: dict[int, list[DynamicRecord]], units: Indices) -> Group:

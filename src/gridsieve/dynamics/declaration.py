@@ -142,6 +142,7 @@ class Equations:
     states: list[State] = field(default_factory=list)
     requirements: list[tuple[Signal, str]] = field(default_factory=list)
     remarks: list[tuple[Signal, str]] = field(default_factory=list)
+    omissions: list[tuple[Signal, str]] = field(default_factory=list)
     limits: list[tuple[str, Signal, Signal, Signal]] = field(default_factory=list)
     """Name, value, and the lower and upper limit as the record gives them."""
 
@@ -164,6 +165,11 @@ def require(condition: Signal, message: str) -> None:
 def remark(condition: Signal, message: str) -> None:
     """Tell the user how a record that meets `condition` was read."""
     tracing().remarks.append((condition, message))
+
+
+def omit(condition: Signal, part: str) -> None:
+    """Count `part` of a record that meets `condition` as unmodelled."""
+    tracing().omissions.append((condition, part))
 
 
 def steady_output() -> Signal:

@@ -51,7 +51,11 @@ def _section(model: Model) -> Iterator[str]:
     for place, field in enumerate(model.parameters, 1):
         yield f"| {place} | {field.name} | `{names[field]}` | {field.unit} | {_bound(field)} |"
     equations = trace(model)
-    for heading, rules in (("Refusals", equations.requirements), ("Notes from `check`", equations.remarks)):
+    for heading, rules in (
+        ("Refusals", equations.requirements),
+        ("Unmodelled", equations.omissions),
+        ("Notes from `check`", equations.remarks),
+    ):
         if rules:
             yield from ("", f"{heading}: {'; '.join(dict.fromkeys(message for _, message in rules))}.")
 

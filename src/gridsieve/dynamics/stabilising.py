@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache, reduce
-from typing import Any
 
 from gridsieve.dynamics.blocks import UNLIMITED, washout
 from gridsieve.dynamics.declaration import Model, Place, State, require, tracing
@@ -53,7 +52,7 @@ class Stabiliser(ABC):
         return self.shaped(signals, v_terminal)
 
 
-def reads_a_bus(model: Model, values: Mapping[Any, float]) -> bool:
+def reads_a_bus(model: Model, values: Mapping[Signal, float]) -> bool:
     """Whether a record with these values needs more than its own machine can tell."""
     return issubclass(model.declaration, Stabiliser) and any(
         values[code] == _FREQUENCY or (values[code] in (_VOLTAGE, _VOLTAGE_RATE) and values[bus] != 0)

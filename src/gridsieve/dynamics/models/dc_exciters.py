@@ -1,3 +1,5 @@
+from functools import cached_property
+
 from gridsieve.dynamics.blocks import (
     UNLIMITED,
     Limits,
@@ -9,7 +11,7 @@ from gridsieve.dynamics.blocks import (
     ordered,
     scaled,
 )
-from gridsieve.dynamics.declaration import EXCITER, State, model, param, seconds, steady_output
+from gridsieve.dynamics.declaration import EXCITER, State, model, param, seconds, steady_output, tracing
 from gridsieve.dynamics.excitation import Exciter
 from gridsieve.dynamics.signals import Signal, initial, maximum, where
 
@@ -27,14 +29,19 @@ class DcExciter(Exciter):
     def efd(self, v_terminal: Signal, v_stabiliser: Signal) -> Signal:
         efd = State("field_voltage", steady_output())
         saturation = self.saturation().current(efd)
-        # PSS/E reads KE = 0 as a rheostat trimmed so that the regulator starts at zero.
-        k_exciter = where(self.k_exciter.equals(0), -initial(saturation / efd), self.k_exciter)
+        # PSS/E reads KE = 0 as a rheostat trimmed so that the regulator starts at a tenth of its ceiling.
+        trimmed = initial((0.1 * self.rated_limits[1] - saturation) / efd)
+        k_exciter = where(self.k_exciter.equals(0), trimmed, self.k_exciter)
         error = self.voltage_error(v_terminal) + v_stabiliser
         regulator = self.regulator(error, efd, self.regulator_limits(v_terminal))
         self.drive(efd, (regulator - k_exciter * efd - saturation) / brief(self.t_exciter))
         return efd
 
     def regulator_limits(self, v_terminal: Signal) -> Limits:
+        return self.rated_limits
+
+    @cached_property
+    def rated_limits(self) -> Limits:
         """PSS/E reads VRMAX = 0 as a ceiling that just reaches E2."""
         ceiling = (self.s_2 + maximum(self.k_exciter, 0.0)) * self.e_2
         automatic, (low, high) = self.vr_max.equals(0), ordered(self.vr_min, self.vr_max)
@@ -54,7 +61,7 @@ class DcExciter(Exciter):
 class Type1Exciter(DcExciter):
     """The IEEE type 1 excitation system of 1968: a regulator, a DC exciter and rate feedback.
 
-    KE = 0 is set so that the regulator starts at zero, and VRMAX = 0 so that the ceiling is E2.
+    KE = 0 is set so that the regulator starts at a tenth of VRMAX, and VRMAX = 0 so that the ceiling is E2.
     The other DC exciters read them alike.
     """
 
@@ -127,10 +134,16 @@ class CompensatedType1Exciter(DcExciter):
 
 @model("EXDC2", EXCITER)
 class BusFedDcExciter(CompensatedType1Exciter):
-    """Type DC2 of 1981: IEEEX1 with regulator limits in proportion to the terminal voltage."""
+    """Type DC2 of 1981: IEEEX1 with regulator limits in proportion to the terminal voltage.
+
+    Its output is in proportion to the speed.
+    """
 
     def regulator_limits(self, v_terminal: Signal) -> Limits:
-        return scaled(super().regulator_limits(v_terminal), v_terminal)
+        return scaled(self.rated_limits, v_terminal)
+
+    def efd(self, v_terminal: Signal, v_stabiliser: Signal) -> Signal:
+        return tracing().input("speed") * super().efd(v_terminal, v_stabiliser)
 
 
 @model("ESDC1A", EXCITER)
@@ -142,5 +155,8 @@ class Dc1aExciter(CompensatedType1Exciter):
 
 
 @model("ESDC2A", EXCITER)
-class Dc2aExciter(BusFedDcExciter, Dc1aExciter):
+class Dc2aExciter(Dc1aExciter):
     """Type DC2A of 1992: ESDC1A with regulator limits in proportion to the terminal voltage."""
+
+    def regulator_limits(self, v_terminal: Signal) -> Limits:
+        return scaled(self.rated_limits, v_terminal)

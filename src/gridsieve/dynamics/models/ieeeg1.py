@@ -3,7 +3,9 @@ from gridsieve.dynamics.declaration import (
     GOVERNOR,
     State,
     model,
+    omit,
     param,
+    place,
     remark,
     require,
     seconds,
@@ -17,11 +19,12 @@ from gridsieve.dynamics.signals import Signal
 class StagedSteamGovernor:
     """The IEEE type 1 governor of 1981: a servo of limited speed and travel, and four turbine stages.
 
-    It drives one machine, through K1, K3, K5 and K7. A second, low-pressure machine at JBUS is refused.
+    It drives one machine, through K1, K3, K5 and K7. A second, low-pressure machine at JBUS is not driven,
+    because programs differ on the base of such a pair.
     """
 
     second_bus = param("JBUS", "")
-    second_id = param("M", "")
+    second_id = place("M", "circuit")
     gain = param("K", at_least=0)
     t_lag = seconds("T1")
     t_lead = seconds("T2")
@@ -46,7 +49,7 @@ class StagedSteamGovernor:
 
     def p_mech(self, speed: Signal) -> Signal:
         total = self.k_1 + self.k_3 + self.k_5 + self.k_7
-        require(self.second_bus.equals(0), "a second, low-pressure machine at JBUS is not modelled")
+        omit(self.second_bus * self.second_bus > 0, "the drive of a second, low-pressure machine")
         require(total > 0, "K1, K3, K5 and K7 must add up to more than 0")
         remark(self.k_2 + self.k_4 + self.k_6 + self.k_8 > 0, "K2, K4, K6 and K8 have no machine to drive")
 
