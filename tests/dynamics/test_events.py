@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from gridsieve import Criteria, InputError, check, load_case, security, simulate
+from tests.grid.case_files import load_raw, plus
 from tests.small_cases import machine_on_infinite_bus
 
 IEEE39 = load_case("ieee39")
@@ -86,6 +87,25 @@ def test_a_bus_that_is_cut_off_from_all_units_is_dead():
     table = simulate(IEEE39, "trip line 14-15; trip line 15-16")
     assert table["V_15"].iloc[-1] == 0
     assert "bus 15" in table.attrs["reason"]
+
+
+def test_a_three_winding_transformer_is_named_by_its_buses(tmp_path):
+    windings = ["1,2,3,'1',1,1,1,0,0,2,'T',1", "0,0.1,100,0,0.12,100,0,0.14,100,1,0", *["1.0,0,0"] * 3]
+    case = load_case(load_raw(tmp_path, transformer=windings), "typical")
+    legs = ["P_1_4_1", "P_2_4_1", "P_3_4_1"]
+    for events in ("trip transformer 3-1-2", "fault transformer 1-2-3 near 3 for 3cy"):
+        flows = simulate(case, events, flows=True, until=1.2)[[*legs, "P_1_2_1"]]
+        assert (flows.iloc[[0, -1]] != 0).to_numpy().tolist() == [[True] * 4, [False] * 3 + [True]]
+    assert check(case, out="transformer 1-2-3").branches == 2
+    with pytest.raises(InputError, match="name three buses"):
+        simulate(case, "trip line 1-3")
+
+
+def test_a_unit_behind_the_step_up_of_its_record_is_tripped_by_the_records_bus(tmp_path):
+    moved = plus("generator", "2,'G',20,0,40,-40,1.03,0,100,0,0.2,0,0.1,1")
+    table = simulate(load_case(load_raw(tmp_path, **moved), "typical"), "trip gen 2 id G", until=1.2)
+    assert table["pe_4_G"].iloc[[0, -1]].tolist() == pytest.approx([0.2, 0])
+    assert table["pe_2_1"].iloc[-1] > 0.3
 
 
 def test_a_study_starts_at_rest_without_what_is_out():

@@ -30,6 +30,8 @@ def meaning(text):
     [
         "FAULT Line 15 - 14 near bus 15 for 100 ms",
         "fault line 14-15 circuit 1 for 0.1s near 15 at 1s;",
+        "3-phase fault on line 14 to 15 near 15 for 100 msec at 1 second",
+        "fault line 14\u221215-1 near 15 for 6cyc",
         "  fault  branch 14\u201315 ckt '1' near 15 for 6 cycles",
     ],
 )
@@ -38,8 +40,26 @@ def test_spellings_of_one_event(text):
 
 
 @pytest.mark.parametrize(
+    ("text", "plain"),
+    [
+        ("open line 14-15", "trip line 14-15"),
+        ("trip machine at bus 32", "trip gen 32"),
+        ("step vref 30 by 2%", "step vref 30 by 0.02pu"),
+        ("fault at bus 16 through j1e-1 \u03a9 for 5cy", "fault bus 16 through 0.1johm for 5cy"),
+        (
+            "fault line 14-15 near 15 for 5cy delayed by 3cy reclose after 1s",
+            "fault line 14-15 near 15 for 5cy delayed 3cy reclose 1s",
+        ),
+    ],
+)
+def test_other_words_for_the_same_event(text, plain):
+    assert meaning(text) == meaning(plain)
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("trip line 14-15-2 circuit 1", "Drop one"),
         ("fault bus 99 for 5cy", "no bus 99"),
         ("fault bus 16", "how long"),
         ("fault bus 16 for 5", "number and its unit"),
@@ -130,6 +150,7 @@ def test_parallel_circuits_must_be_told_apart(tmp_path):
         ([GENROU, "'MYSTERY' 1 1 2 /"], "MYSTERY of gen 2 id 1"),
         ([GENROU, "'GENCLS' 1 3 0 /"], "line 3.*second machine"),
         ([GENROU, "'SEXS' 7 0.1 10 100 0.1 0 5 /"], "id 7 matches no unit"),
+        ([f"{GENROU}\n'B 230' 'GENCLS' 1 3 0 /"], "line 3: GENCLS needs the number of its bus"),
         (["'GENCLS' 1 3 /"], "1 values where 2 are needed"),
         (["'GENCLS' 1 three 0 /"], "H is 'three', not a number"),
         (["'GENCLS' 1 -3 0 /"], "H must be at least 0"),

@@ -103,6 +103,19 @@ def test_a_damaged_file_gives_records_or_an_input_error(tmp_path_factory, damage
         assert "damaged.dyr" in str(error)
 
 
+def test_a_second_record_on_a_line_is_not_skipped_silently(read):
+    first, second = "1 'GENCLS' 1 3 0 /", "2 'GENCLS' 1 4 0 /"
+    with pytest.raises(InputError, match="line 1 has a second record"):
+        read(first + second)
+    assert len(read(f"{first} // {second}\n/ {second}")) == 1
+
+
+@pytest.mark.parametrize("mark", ["0 / END OF DATA", "Q", "end"])
+def test_a_mark_at_the_end_is_no_record(read, mark):
+    (record,) = read(f"1 'GENCLS' 1 3\n0 /\n{mark}\n")
+    assert record.values == ("3", "0")
+
+
 def test_a_bus_number_too_long_to_be_one_is_none(read):
     assert read("9" * 5000 + " 'GENCLS' 1 3 0 /")[0].bus is None
 

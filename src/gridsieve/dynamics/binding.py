@@ -113,6 +113,8 @@ def _records_by_unit(case: Case) -> tuple[list[dict[Role, DynamicRecord]], list[
             owner = f"at {record.where}" if unit is None else f"of {unit_label(case, unit)}"
             unmodelled.append(f"{record.model} {owner}")
             continue
+        if record.bus is None:
+            raise InputError(f"{record.where}: {record.model} needs the number of its bus first. Correct it.")
         if unit is None:
             ids = ids_at.get(record.bus)
             cause = f"that bus has the units {listed(ids)}" if ids else f"it has no unit at bus {record.bus}"

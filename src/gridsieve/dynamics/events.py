@@ -1,4 +1,4 @@
-"""Read events as an engineer says them, and find the equipment that they name."""
+"""Read events as an engineer says them."""
 
 import math
 import re
@@ -6,23 +6,38 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gridsieve.dynamics.lookup import find_branch, find_bus, find_loads, find_units, find_windings
 from gridsieve.dynamics.settings import LONGEST_RUN
-from gridsieve.errors import InputError, listed
-from gridsieve.grid.case import Case, Generators, Loads
+from gridsieve.errors import InputError
+from gridsieve.grid.case import Case
 
 DEFAULT_START = 1.0
 _BOLTED = 1e-8j
 
+# Other ways to say the same, in lower case and in the order in which they are replaced.
+_REWORDINGS = {
+    "[\u2010-\u2015\u2212]": "-",
+    "\u03c9": "ohm",
+    "^open ": "trip ",
+    "^(?:(?:3|three)[- ]?ph(?:ase)? )?fault (?:at |on )?": "fault ",
+    r"^(\w+ \w+) at bus ": r"\1 ",
+    r"(?<=\d) to (?=\d)": "-",
+    " (reclose|delayed) (?:after|by) ": r" \1 ",
+}
 _SUBJECT = re.compile(
-    r"(?P<verb>fault|trip|step)\s+(?P<noun>[a-z]+)\s+(?P<bus>\d{1,9})"
-    r"(?:\s*[-\u2013]\s*(?P<other>\d{1,9}))?(?!\S)"
+    r"(?P<verb>fault|trip|step) (?P<noun>[a-z]+) ?(?P<bus>\d{1,9})"
+    r"(?: ?- ?(?P<other>\d{1,9})(?: ?- ?(?P<third>\S+))?)?(?!\S)"
 )
 _KEYWORDS = re.compile(
     r"\s(circuit|ckt|id|near|through|for|at|by|slg|z0/z1|delayed|reclose|unsuccessful|opening)(?!\S)"
 )
 _WITHOUT_VALUE = ("slg", "unsuccessful")
-_LINE = re.compile(r"(?:line )?(\d{1,9}) ?[-\u2013] ?(\d{1,9})(?: ?[-\u2013] ?(\S+))?")
-_SYNONYMS = {"generator": "gen", "unit": "gen", "branch": "line", "transformer": "line", "ckt": "circuit"}
+_LINE = re.compile(r"(?:line )?(\d{1,9}) ?- ?(\d{1,9})(?: ?- ?(\S+))?")
+_SYNONYMS = {
+    **dict.fromkeys(("generator", "unit", "machine"), "gen"),
+    **dict.fromkeys(("branch", "transformer"), "line"),
+    "ckt": "circuit",
+}
 _CLAUSES = {
     "fault bus": ("slg", "z0/z1", "through", "for", "opening", "at"),
     "fault line": (
@@ -133,38 +148,54 @@ def parse_events(case: Case, text: str, *, open_faults: bool = False) -> Events:
 
 
 def _parse(case: Case, said: str) -> Event:
-    subject = _SUBJECT.match(said.lower())
+    plain = said.lower()
+    for pattern, replacement in _REWORDINGS.items():
+        plain = re.sub(pattern, replacement, plain)
+    subject = _SUBJECT.match(plain)
     kind = f"{subject['verb']} {_SYNONYMS.get(subject['noun'], subject['noun'])}" if subject else ""
     if not subject or kind not in _CLAUSES or bool(subject["other"]) != kind.endswith("line"):
         raise InputError(f"Cannot read it. Events are written like these: {_EXAMPLES}.")
     clauses = _clauses(kind, subject.string[subject.end() :])
-    bus = _bus(case, subject["bus"])
+    bus = find_bus(case, subject["bus"])
     start = _seconds(case, clauses["at"]) if "at" in clauses else DEFAULT_START
     event = Event(said, start, _seconds(case, clauses["for"]) if "for" in clauses else None)
 
     if kind.endswith("line"):
-        other = _bus(case, subject["other"])
-        event = replace(event, branches=(_branch(case, bus, other, clauses.get("circuit")),))
+        event = replace(event, branches=_branches(case, subject, clauses))
         if kind == "fault line":
-            near = _bus(case, clauses["near"].removeprefix("bus ")) if "near" in clauses else None
-            if near not in (bus, other):
+            near = find_bus(case, clauses["near"].removeprefix("bus ")) if "near" in clauses else None
+            ends = (case.branches.from_bus[list(event.branches)], case.branches.to_bus[list(event.branches)])
+            if near is None or near not in np.ravel(ends):
                 raise InputError(f"Say at which end: 'near {subject['bus']}' or 'near {subject['other']}'.")
             bus = near
     if kind.startswith("fault"):
         return _with_clearing(case, _as_fault(case, event, bus, clauses), clauses)
     if kind == "trip load":
-        return replace(event, loads=_devices(case, case.loads, "load", bus, clauses.get("id")))
+        return replace(event, loads=find_loads(case, bus, clauses.get("id")))
     if kind == "trip line":
         return event
-    units = _devices(case, case.generators, "unit", bus, clauses.get("id"))
+    units = find_units(case, bus, clauses.get("id"))
     if kind == "trip gen":
         return replace(event, units=units)
     if "by" not in clauses:
         raise InputError("Say by how much, such as 'by 0.02pu'.")
-    change = _quantity(clauses["by"], {"pu": 1.0}, "0.02pu")
+    change = _quantity(clauses["by"], {"pu": 1.0, "%": 0.01}, "0.02pu")
     if change.imag or abs(change) > 1:
         raise InputError(f"A step of {clauses['by']} is not between -1pu and 1pu.")
     return replace(event, regulators=units, change=change.real)
+
+
+def _branches(case: Case, subject: re.Match[str], clauses: dict[str, str]) -> tuple[int, ...]:
+    """A third number is a transformer's third bus, or else the circuit."""
+    bus, third, circuit = find_bus(case, subject["bus"]), subject["third"], clauses.get("circuit")
+    named = [subject["bus"], subject["other"], third]
+    if third and subject["noun"] == "transformer" and (legs := find_windings(case, bus, named, circuit)):
+        if "delayed" in clauses:
+            raise InputError("The windings of a transformer open together. Drop 'delayed'.")
+        return legs
+    if third and circuit:
+        raise InputError(f"Both {third} and {circuit} name its circuit. Drop one.")
+    return (find_branch(case, bus, find_bus(case, subject["other"]), third or circuit),)
 
 
 def _as_fault(case: Case, event: Event, bus: int, clauses: dict[str, str]) -> Event:
@@ -189,7 +220,9 @@ def _with_clearing(case: Case, fault: Event, clauses: dict[str, str]) -> Event:
     for said in clauses["opening"].split(",") if "opening" in clauses else ():
         if not (line := _LINE.fullmatch(said.strip())):
             raise InputError(f"Cannot read {said.strip()!r}. Give lines such as 'opening 14-15, 15-16-2'.")
-        others.append(_branch(case, _bus(case, line[1]), _bus(case, line[2]), line[3], "as in 15-16-2"))
+        others.append(
+            find_branch(case, find_bus(case, line[1]), find_bus(case, line[2]), line[3], "as in 15-16-2")
+        )
     return replace(
         fault,
         branches=tuple(dict.fromkeys((*fault.branches, *others))),
@@ -219,7 +252,9 @@ def _quantity(text: str, units: dict[str, float], example: str) -> complex:
     compact = text.replace(" ", "")
     unit = next((unit for unit in sorted(units, key=len, reverse=True) if compact.endswith(unit)), None)
     try:
-        number = complex(re.sub(r"j([\d.]+)$", r"\1j", compact.removesuffix(unit))) if unit else None
+        number = (
+            complex(re.sub(r"j([\d.]+(?:e-?\d+)?)$", r"\1j", compact.removesuffix(unit))) if unit else None
+        )
     except ValueError:
         number = None
     if unit is None or number is None or not np.isfinite(number):
@@ -228,8 +263,12 @@ def _quantity(text: str, units: dict[str, float], example: str) -> complex:
 
 
 def _seconds(case: Case, text: str) -> float:
-    cycles = dict.fromkeys(("cy", "cycle", "cycles"), 1 / case.frequency)
-    time = _quantity(text, cycles | {"ms": 1e-3, "s": 1.0, "sec": 1.0, "seconds": 1.0}, "5cy, 80ms or 0.1s")
+    units = {
+        **dict.fromkeys(("cy", "cyc", "cycle", "cycles"), 1 / case.frequency),
+        **dict.fromkeys(("ms", "msec"), 1e-3),
+        **dict.fromkeys(("s", "sec", "second", "seconds"), 1.0),
+    }
+    time = _quantity(text, units, "5cy, 80ms or 0.1s")
     if time.imag or not 0 <= time.real <= LONGEST_RUN:
         raise InputError(f"The time {text} is not between 0 and {LONGEST_RUN:g} s.")
     return time.real
@@ -244,38 +283,3 @@ def _impedance(case: Case, bus: int, text: str) -> complex:
     if impedance.real < 0 or impedance.imag < 0:
         raise InputError(f"The fault impedance {text} is negative.")
     return impedance
-
-
-def _bus(case: Case, number: str) -> int:
-    found = np.flatnonzero(case.buses.number.astype(str) == number.lstrip("0"))
-    if not len(found):
-        raise InputError(f"{case.name} has no bus {number} in service.")
-    return int(found[0])
-
-
-def _branch(case: Case, bus: int, other: int, circuit: str | None, how: str = "with 'circuit'") -> int:
-    branches, number = case.branches, case.buses.number
-    touching = np.flatnonzero((branches.from_bus == bus) | (branches.to_bus == bus))
-    far_ends = branches.from_bus[touching] + branches.to_bus[touching] - bus
-    circuits = {branches.circuit[branch].lower(): int(branch) for branch in touching[far_ends == other]}
-    if not circuits:
-        raise InputError(
-            f"No branch in service joins buses {number[bus]} and {number[other]}. "
-            f"Bus {number[bus]} is joined to {listed(np.unique(number[far_ends]))}."
-        )
-    if circuit is None and len(circuits) == 1:
-        return next(iter(circuits.values()))
-    if circuit not in circuits:
-        raise InputError(f"Name one of the circuits in service, {listed(circuits)}, {how}.")
-    return circuits[circuit]
-
-
-def _devices(
-    case: Case, devices: Generators | Loads, noun: str, bus: int, name: str | None
-) -> tuple[int, ...]:
-    ids = {devices.id[device].lower(): int(device) for device in np.flatnonzero(devices.bus == bus)}
-    if not ids:
-        raise InputError(f"Bus {case.buses.number[bus]} has no {noun} in service.")
-    if name is not None and name not in ids:
-        raise InputError(f"Bus {case.buses.number[bus]} has no {noun} with id {name}, only {listed(ids)}.")
-    return tuple(ids.values()) if name is None else (ids[name],)

@@ -11,6 +11,8 @@ from gridsieve.grid.case_text import device_id, read_text, split_fields
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([ED][+-]?\d+)?", re.IGNORECASE | re.ASCII)
 _BUS_NUMBER = re.compile(r"[0-9]{1,18}")
 _RECORD_START = re.compile(r"""\s*\d+[\s,]*['"][A-Za-z]\w{3,}\s*['"]""")
+_SECOND_RECORD = re.compile(rf"[^/]*/{_RECORD_START.pattern}.*/")
+_END_MARK = re.compile(r"\s*(0\s*/.*|Q|END)\s*", re.IGNORECASE)
 _COMMENT_MARKS = ("@!", "#", "!", "%")
 
 
@@ -29,7 +31,7 @@ def read_dyr(path: Path) -> tuple[DynamicRecord, ...]:
     fields: list[str] = []
     where = ""
     for number, line in enumerate(read_text(path).split("\n"), start=1):
-        if line.lstrip().startswith(_COMMENT_MARKS):
+        if line.lstrip().startswith(_COMMENT_MARKS) or (not fields and _END_MARK.fullmatch(line)):
             continue
         if not fields:
             where = f"{path.name} line {number}"
@@ -41,6 +43,11 @@ def read_dyr(path: Path) -> tuple[DynamicRecord, ...]:
         line_fields, closed = split_fields(line)
         fields += line_fields
         if closed and fields:
+            if _SECOND_RECORD.match(line):
+                raise InputError(
+                    f"{path.name} line {number} has a second record after its slash, which PSS/E skips. "
+                    "Give it a line of its own, or put // before it if it is a comment."
+                )
             records.append(_record(fields, where))
             fields = []
     if fields:

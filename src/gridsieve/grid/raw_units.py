@@ -36,7 +36,7 @@ def complete_units(
         moves = (f"gen {bus} id {name} to {new}" for (bus, name), new in equipment.terminal_buses.items())
         equipment.notes.append(
             "Units whose record holds their step-up transformer (RT, XT) move to a bus of their own behind "
-            f"it, by which events and columns name them: {listed(moves, most=len(equipment.units))}."
+            f"it, by which columns name them: {listed(moves, most=len(equipment.units))}."
         )
 
 
