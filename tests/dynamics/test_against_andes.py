@@ -7,18 +7,25 @@ import pytest
 from gridsieve import load_case, simulate
 from gridsieve.dynamics.declaration import MODELS
 from gridsieve.dynamics.models.gencls import Classical
+from gridsieve.dynamics.models.genrou import RoundRotor
 from tests.dynamics.records import record
 from tests.small_cases import GENROU, INFINITE_BUS, machine_on_infinite_bus, public_case
 
 pytest.importorskip("andes")
 
 
+class UndividedRoundRotor(RoundRotor):
+    """ANDES does not divide mechanical power by speed."""
+
+    accelerating_torque = Classical.accelerating_torque
+
+
+ANDES_GENROU = replace(MODELS["GENROU"], declaration=UndividedRoundRotor)
+
+
 @pytest.fixture
 def as_in_andes(monkeypatch):
-    """ANDES does not divide mechanical power by speed."""
-    methods = {"accelerating_torque": Classical.accelerating_torque}
-    variant = type("Variant", (MODELS["GENROU"].declaration,), methods)
-    monkeypatch.setitem(MODELS, "GENROU", replace(MODELS["GENROU"], declaration=variant))
+    monkeypatch.setitem(MODELS, "GENROU", ANDES_GENROU)
 
 
 @pytest.mark.parametrize(("name", "bus"), [("ieee39", 15), ("npcc140", 1), ("activsg200", 105)])

@@ -5,8 +5,7 @@ import pytest
 from scipy import signal
 
 from gridsieve import check, simulate
-from gridsieve.dynamics.settings import Settings
-from gridsieve.dynamics.system import prepare
+from gridsieve.dynamics.binding import bind
 from tests.dynamics.records import record, with_controls
 from tests.small_cases import GENROU, machine_on_infinite_bus
 
@@ -46,7 +45,7 @@ def test_frequency_at_the_own_bus_of_a_50_hz_grid(tmp_path):
 def test_frequency_and_voltage_at_two_remote_buses_while_the_angles_turn(tmp_path):
     remote = summing(ICS1=2, IB1=16, K1=3, ICS2=5, IB2=8, K2=-0.2)
     case = with_controls("ieee39", tmp_path, [[EXCITER, remote], *[[EXCITER]] * 9])
-    table = simulate(case, "trip gen 32", until=4, interval=1 / 1000)
+    table = simulate(case, "trip gen 32", until=5, interval=1 / 1000)
     assert table["angle_16"].iloc[-1] < -360
     assert_washes_out(table, 30, 3 * frequency(table, 16) - 0.2 * (table["V_8"] - table["V_8"][0]))
 
@@ -66,6 +65,6 @@ def test_a_bus_that_is_not_in_service_is_named(tmp_path):
 @pytest.mark.parametrize(("name", "code"), [("IEEEST", "ICS"), ("PSS2A", "ICS1"), ("ST2CUT", "ICS1")])
 def test_only_the_stabilisers_that_read_a_bus_pay_for_it(tmp_path, name, code):
     controls = [[EXCITER, record(name, **{code: 2})], *[[EXCITER, record(name)]] * 9]
-    groups = prepare(with_controls("ieee39", tmp_path, controls), Settings()).binding.groups
+    groups = bind(with_controls("ieee39", tmp_path, controls), allow_unmodelled=False).groups
     sizes = {group.meters is None: len(group.machines) for group in groups if group.model.record == name}
     assert sizes == {False: 1, True: 9}

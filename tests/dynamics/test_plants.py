@@ -152,10 +152,10 @@ def test_converters_need_a_machine_to_follow(tmp_path):
 
 @pytest.mark.parametrize("active_first", [0, 1])
 def test_the_machines_beside_a_plant_swing_as_in_andes(tmp_path, monkeypatch, active_first):
-    from tests.dynamics.test_against_andes import ANDES_VARIANTS, MODELS  # skips without ANDES
+    from tests.dynamics.test_against_andes import ANDES_GENROU, MODELS  # skips without ANDES
 
     run_fault = pytest.importorskip("benchmarks.andes_peer").run_fault
-    monkeypatch.setitem(MODELS, "GENROU", ANDES_VARIANTS["GENROU"])
+    monkeypatch.setitem(MODELS, "GENROU", ANDES_GENROU)
     curves = {f"V{kind}{n}": 0.3 * n for kind in "pq" for n in range(1, 5)}
     curves |= {f"I{kind}{n}": 1.2 for kind in "pq" for n in range(1, 5)}
 

@@ -82,7 +82,8 @@ def _at_bus(bus: Place, code: Signal) -> tuple[Signal, Value]:
     """
     real, imag = phasor(bus.site)
     voltage, speed = magnitude(real, imag), _switch(code, _FREQUENCY) / ANGLE_FILTER
-    cos, sin = State("bus_cos", real / voltage), State("bus_sin", imag / voltage)
-    cos.rate, sin.rate = (cos.at_rest - cos) * speed, (sin.at_rest - sin) * speed
+    bus_cos, bus_sin = real / voltage, imag / voltage
+    cos, sin = State("lagging_cos", bus_cos), State("lagging_sin", bus_sin)
+    cos.rate, sin.rate = (bus_cos - cos) * speed, (bus_sin - sin) * speed
     turning = (cos * sin.rate - sin * cos.rate) / maximum(cos * cos + sin * sin, _LEAST_SQUARE)
     return voltage, turning / tracing().input("radians_per_second", Varies.BY_DEVICE)
