@@ -1,8 +1,7 @@
 import pytest
 
-from gridsieve import GridsieveError, InputError
+from gridsieve import InputError
 from gridsieve.jobs import run_tasks, show_progress
-from gridsieve.jobs.compiled import cache_folder
 
 
 @pytest.mark.parametrize("workers", [1, 3])
@@ -12,9 +11,10 @@ def test_results_keep_their_order_and_errors_come_through(workers):
         run_tasks(lambda n: 1 / n, range(-5, 5), workers)
 
 
-def test_zero_workers_are_refused():
-    with pytest.raises(InputError, match="at least 1"):
-        run_tasks(abs, [1], 0)
+@pytest.mark.parametrize("workers", [0, 100_000])
+def test_absurd_numbers_of_workers_are_refused(workers):
+    with pytest.raises(InputError, match="at least 1 and at most"):
+        run_tasks(abs, [1], workers)
 
 
 def test_progress_goes_to_standard_error_and_only_when_asked_for(capsys):
@@ -24,10 +24,3 @@ def test_progress_goes_to_standard_error_and_only_when_asked_for(capsys):
         run_tasks(abs, [1, 2], label="Counting")
     out, err = capsys.readouterr()
     assert not out and "Counting" in err
-
-
-def test_a_cache_that_cannot_be_made_names_the_remedy(tmp_path, monkeypatch):
-    (tmp_path / "file").touch()
-    monkeypatch.setenv("GRIDSIEVE_CACHE", str(tmp_path / "file"))
-    with pytest.raises(GridsieveError, match="Set GRIDSIEVE_CACHE"):
-        cache_folder("models")

@@ -1,10 +1,14 @@
 import os
 import pickle
+import shutil
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
 from gridsieve.jobs import keeping_parts, share_tasks
+from gridsieve.jobs.keeping import keep
+from gridsieve.jobs.parts import remembering
 
 
 @pytest.fixture
@@ -46,8 +50,29 @@ class Intruder:
         return os.getenv, ("PATH",)
 
 
-@pytest.mark.parametrize("content", [b"", pickle.dumps(np.arange(9))[:40], pickle.dumps(Intruder())])
-def test_a_part_that_is_not_plain_data_is_made_again(squares, tmp_path, content):
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda part: part.write_bytes(b""),
+        lambda part: part.write_bytes(part.read_bytes().replace(np.int64(4).tobytes(), bytes(8))),
+        lambda part: keep(part, pickle.dumps(Intruder())),
+    ],
+)
+def test_a_part_that_is_damaged_or_not_plain_data_is_made_again(squares, tmp_path, damage):
     squares([2])
-    next((tmp_path / "parts").iterdir()).write_bytes(content)
+    damage(next((tmp_path / "parts").iterdir()))
     assert squares([2]) == ([4], [2])
+
+
+def test_another_version_makes_its_own_parts(squares, monkeypatch):
+    squares([2])
+    monkeypatch.setattr("gridsieve.jobs.parts.__version__", "99")
+    assert squares([2]) == ([4], [2])
+
+
+def test_a_task_that_outlasts_its_job_does_not_bring_the_folder_back(tmp_path):
+    late = remembering(tmp_path / "parts", abs, abs)
+    shutil.rmtree(tmp_path / "parts", ignore_errors=True)
+    with suppress(OSError):
+        late(1)
+    assert not list(tmp_path.iterdir())

@@ -3,12 +3,9 @@
 The stepper reaches them through addresses, so it and each model compile once, whatever models a case mixes.
 """
 
-import hashlib
-import importlib.util
 import sys
-import tempfile
 from functools import cache
-from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from llvmlite import ir
@@ -17,7 +14,7 @@ from numba.extending import intrinsic
 
 from gridsieve.dynamics.codegen import Program
 from gridsieve.grid.case import Floats, Indices
-from gridsieve.jobs.compiled import cache_folder, callback, inner
+from gridsieve.jobs.compiled import callback, fingerprint, inner
 
 _NUMBERS, _INDICES = types.CPointer(types.float64), types.CPointer(types.int64)
 _SIGNATURE = types.void(_NUMBERS, _NUMBERS, _INDICES, types.int64)
@@ -26,18 +23,11 @@ _SIGNATURE = types.void(_NUMBERS, _NUMBERS, _INDICES, types.int64)
 @cache
 def compiled_kernels(generated: Program) -> dict[str, Any]:
     """The program's kernels by name. The cache keeps their machine code alive."""
-    digest = hashlib.sha256(generated.source.encode()).hexdigest()[:16]
-    name = f"gridsieve_{generated.model.record.lower().replace('+', '_')}_{digest}"
-    path = cache_folder("models") / f"{name}.py"
-    if not path.exists():
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            draft = Path(scratch, path.name)
-            draft.write_text(generated.source, encoding="utf-8")
-            draft.replace(path)
-    specification: Any = importlib.util.spec_from_file_location(name, path)
-    module = sys.modules[name] = importlib.util.module_from_spec(specification)
-    specification.loader.exec_module(module)
-    return {kernel: callback(getattr(module, kernel), _SIGNATURE) for kernel in generated.kernels}
+    source = generated.source
+    name = f"gridsieve_{generated.model.record.lower().replace('+', '_')}_{fingerprint(source)}"
+    module = sys.modules[name] = ModuleType(name)  # Numba looks it up when it loads the machine code
+    exec(compile(source, name, "exec"), vars(module))
+    return {kernel: callback(getattr(module, kernel), _SIGNATURE, source) for kernel in generated.kernels}
 
 
 def call_row(generated: Program, kernel: str, coefficients: Floats, links: Indices) -> list[int]:

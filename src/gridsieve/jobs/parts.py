@@ -3,7 +3,6 @@
 import dataclasses
 import io
 import pickle
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +11,8 @@ from typing import Any, TypeVar
 import cloudpickle
 import numpy as np
 
+from gridsieve import __version__
+from gridsieve.jobs.keeping import keep, kept
 from gridsieve.jobs.packing import Resident, digest_of
 
 Item = TypeVar("Item")
@@ -25,17 +26,16 @@ def remembering(folder: Path, task: Any, run: Callable[[Item], Result]) -> Calla
 
     A part is named by a hash of the task's code, its data and its item, so it can never stand in for another.
     """
-    task_digest = _fingerprint(task)
+    task_digest = _fingerprint((__version__, task))
+    # Not in the task: one that ends after the job has failed must not bring the folder back.
+    folder.mkdir(parents=True, exist_ok=True)
 
     def run_once(item: Item) -> Result:
         path = folder / f"{_fingerprint((task_digest, item))}.part"
-        # A part that a power cut left short is made again.
-        with suppress(OSError, EOFError, pickle.UnpicklingError), path.open("rb") as file:
-            return _DataReader(file).load()
-        result, scratch = run(item), folder / f".{uuid.uuid4().hex}"
-        folder.mkdir(parents=True, exist_ok=True)
-        scratch.write_bytes(pickle.dumps(result))
-        scratch.replace(path)
+        if content := kept(path):
+            with suppress(pickle.UnpicklingError):
+                return _DataReader(io.BytesIO(content)).load()
+        keep(path, pickle.dumps(result := run(item), pickle.HIGHEST_PROTOCOL))
         return result
 
     return run_once

@@ -26,6 +26,7 @@ Result = TypeVar("Result")
 Scheduler: TypeAlias = "str | Client | None"
 """A Dask scheduler's address, a client of one, or None for this machine's threads."""
 
+MOST_WORKERS = 1024
 _AHEAD = 16  # tasks for each thread that may be started before the oldest result is taken
 
 
@@ -41,8 +42,8 @@ def worker_count(workers: int | None) -> int:
     """The number of threads to use: `workers`, or one for each core that this process may use."""
     if workers is None:
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if workers < 1:
-        raise InputError(f"workers must be at least 1, not {workers}.")
+    if not 1 <= workers <= MOST_WORKERS:
+        raise InputError(f"workers must be at least 1 and at most {MOST_WORKERS:,}, not {workers:,}.")
     return workers
 
 
