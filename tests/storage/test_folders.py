@@ -15,6 +15,7 @@ from gridsieve.storage.folders import (
     write_arrays,
     write_summary,
 )
+from gridsieve.storage.resuming import DRAFT
 
 
 @pytest.fixture
@@ -36,9 +37,9 @@ def names(folder):
 def test_a_study_appears_only_when_whole(study):
     with new_folder(study) as folder:
         write_summary(folder, "security", {})
-        assert folder.name == "study.partial"
+        assert folder.parent.name == "study.partial"
         assert not study.exists()
-        for path in (study, folder):
+        for path in (study, folder.parent):
             with pytest.raises(InputError, match="unfinished"):
                 read_summary(path, "security")
     assert names(study.parent) == ["study"]
@@ -80,7 +81,7 @@ def test_the_old_study_survives_a_failed_swap(study, monkeypatch):
     rename = Path.rename
 
     def refuse_partial(path, target):
-        if path.suffix == ".partial":
+        if path.name == DRAFT:
             raise PermissionError(errno.EACCES, "Access is denied")
         return rename(path, target)
 
@@ -116,7 +117,7 @@ def test_the_current_folder_is_refused(tmp_path, monkeypatch):
 def test_what_a_killed_command_left_is_cleared(tmp_path, study):
     with new_folder(tmp_path / "other") as folder:
         (folder / "half").touch()
-        shutil.copytree(folder, tmp_path / "study.partial")
+        shutil.copytree(folder.parent, tmp_path / "study.partial")
     learn(study)
     assert names(study) == ["summary.json"]
 

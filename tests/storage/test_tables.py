@@ -17,6 +17,7 @@ from gridsieve.storage.tables import (
     numeric_columns,
     open_table,
     read_table,
+    rough_shape,
     write_table,
 )
 
@@ -272,3 +273,20 @@ def test_importing_storage_loads_nothing_slow():
     code = "import sys, gridsieve.storage.tables, gridsieve.storage.folders; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numba", "scipy", "sklearn", "openpyxl", "filelock", "plotly"} & set(loaded)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.parquet"])
+def test_a_table_past_the_limit_is_refused_by_its_size_alone(tmp_path, monkeypatch, name):
+    write_table(pd.DataFrame(np.random.default_rng(0).random((20_000, 10))).add_prefix("P_"), tmp_path / name)
+    assert rough_shape(tmp_path / name) == pytest.approx((20_000, 10), rel=0.01)
+    monkeypatch.setattr("gridsieve.storage.tables.MOST_VALUES", 190_000)
+    with pytest.raises(InputError, match="at most 190,000 values"):
+        read_table(tmp_path / name)
+
+
+@pytest.mark.parametrize("read", [read_table, read_text])
+def test_a_huge_workbook_or_case_is_refused_unread(tmp_path, read):
+    with (tmp_path / "a.xlsx").open("wb") as file:
+        file.truncate(201_000_000)
+    with pytest.raises(InputError, match="has 201 MB"):
+        read(tmp_path / "a.xlsx")

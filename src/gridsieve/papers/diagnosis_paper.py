@@ -41,7 +41,7 @@ def reproduce_into(folder: Path, *, quick: bool, seed: int, workers: int | None)
     if quick:
         _log.warning("%s", quick_warning(protocol))
     system = open_system(samples.CASE, None, Settings())
-    runs = _run_folds(folder / STEPS, system, protocol, seed, threads)
+    runs = _run_folds(folder.with_name(STEPS), system, protocol, seed, threads)
     cells = tables.comparison(runs)
     findings = Findings(protocol, quick, samples.example(system), runs, cells)
     for number, classifier in enumerate(CLASSIFIERS, start=1):

@@ -17,9 +17,9 @@ from gridsieve.security.columns import bus_of, is_set_point
 from gridsieve.security.envelope import Envelope
 from gridsieve.security.margins import MarginModel
 from gridsieve.security.verdicts import Assessor, Judge
-from gridsieve.storage.batches import counted_from, read_batches, write_batches
+from gridsieve.storage.batches import counted_from, read_batches
 from gridsieve.storage.studies import Files, Study, open_study, prefixed, write_study
-from gridsieve.storage.tables import check_table_path, read_table, source_name
+from gridsieve.storage.tables import check_table_path, read_table, source_name, write_batches
 
 if TYPE_CHECKING:
     from gridsieve.security.labelling import Labeller

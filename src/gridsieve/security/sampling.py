@@ -20,8 +20,13 @@ from gridsieve.security.labelling import Labelled
 from gridsieve.security.opening import open_labeller
 from gridsieve.security.power_space import power_space
 from gridsieve.security.sections import Sections
-from gridsieve.storage.batches import write_batches
-from gridsieve.storage.tables import check_table_path, read_table, source_name
+from gridsieve.storage.tables import (
+    check_table_path,
+    check_table_size,
+    read_table,
+    source_name,
+    write_batches,
+)
 
 DEFAULT_POINTS = 1000
 MOST_VALUES = 1_000_000_000
@@ -78,7 +83,8 @@ def sample(
             yield batch
 
     if output is not None:
-        write_batches(batches(), Path(output))
+        check_table_size(output, len(set_points), len(labeller.space.columns) + 2)
+        write_batches(batches(), output)
     table = pd.concat(batches() if output is None else outcomes, ignore_index=True)
     counts = {name: int((table["status"] == name).sum()) for name in STATUSES}
     table.attrs.update(

@@ -20,6 +20,9 @@ def _number(mark: str) -> str:
     return rf"^[-+{_MINUS}]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
 
 
+_EITHER_NUMBER = re.compile("|".join(map(_number, _OTHER_MARK)))
+
+
 def _fits(cells: pa.Array, mark: str) -> pa.Array:
     return pc.match_substring_regex(cells, _number(mark))
 
@@ -29,7 +32,7 @@ def _count(flags: pa.Array) -> int:
 
 
 def is_number(cell: str) -> bool:
-    return any(re.match(_number(mark), cell) for mark in _OTHER_MARK)
+    return bool(_EITHER_NUMBER.match(cell))
 
 
 def is_word(cell: str) -> bool:

@@ -3,7 +3,7 @@
 import codecs
 import mmap
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import reduce
 from pathlib import Path
@@ -17,14 +17,15 @@ import pyarrow.csv
 
 from gridsieve.errors import InputError
 from gridsieve.storage import cells
-from gridsieve.storage.files import read_text, reading
+from gridsieve.storage.files import decoded, reading
 from gridsieve.storage.layout import commonest, header_position, split_sample, stacked_header
 
 # A comma comes last: it may also be the decimal mark.
 _DELIMITERS = "\t;|,"
 _NEEDS_QUOTES = f'["\r\n{_DELIMITERS}]'
-_SAMPLE_BYTES = 4_000_000
+SAMPLE_BYTES = 4_000_000
 _BLOCK_BYTES = 2_000_000
+_GLANCE_BYTES = 500_000
 
 
 class Delimited:
@@ -38,8 +39,8 @@ class Delimited:
     ) -> None:
         self._content, self._source = content, source
         skipped = len(codecs.BOM_UTF8) * (content[:3] == codecs.BOM_UTF8)
-        text = content[skipped:_SAMPLE_BYTES].decode(errors="ignore")
-        if len(content) > _SAMPLE_BYTES:
+        text = content[skipped:SAMPLE_BYTES].decode(errors="ignore")
+        if len(content) > SAMPLE_BYTES:
             text = text[: max(map(text.rfind, "\r\n")) + 1]
         self._delimiter, rows = split_sample(text, source, delimiters)
         position = header_position(rows, source)
@@ -108,10 +109,15 @@ class Delimited:
         # Small blocks stay in the cache, but each must hold many rows.
         block = max(_BLOCK_BYTES, 8 * (self._sample_end - self._start))
 
+        # Handing blocks to a thread adds half to the processor time, which one core cannot win back.
+        read_options = pa.csv.ReadOptions(
+            column_names=[*map(str, range(width))], block_size=block, use_threads=pa.cpu_count() > 1
+        )
+
         def parse(end: int, types: pa.Schema | None = None) -> pa.Table:
             return pa.csv.read_csv(
                 pa.py_buffer(content)[self._start : end],
-                pa.csv.ReadOptions(column_names=[str(index) for index in range(width)], block_size=block),
+                read_options,
                 pa.csv.ParseOptions(
                     delimiter=self._delimiter, newlines_in_values=has_quotes, invalid_row_handler=on_ragged
                 ),
@@ -178,31 +184,47 @@ def open_delimited(path: Path, *, stacked: bool = False) -> Delimited:
     """A UTF-8 file is mapped, not loaded: only the columns that are read take memory."""
     with reading(path), path.open("rb") as file:
         content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if path.stat().st_size else b""
-    return Delimited(content if _is_utf8(content) else read_text(path).encode(), str(path), stacked=stacked)
+    return Delimited(as_utf8(content, path), str(path), stacked=stacked)
 
 
-def write_delimited(frame: pd.DataFrame, path: Path, delimiter: str) -> None:
-    columns = []
-    needs_quotes = False
-    for column in pa.Table.from_pandas(frame, preserve_index=False).columns:
-        if pa.types.is_dictionary(column.type):
-            column = column.cast(column.type.value_type)
-        if _is_text(column):
-            column = cells.guard_formulas(column)
-            needs_quotes |= bool(pc.any(pc.match_substring_regex(column, _NEEDS_QUOTES)).as_py())
-        columns.append(column)
+def delimited_shape(path: Path) -> tuple[int, int]:
+    """The rows and columns, roughly, from the file's size and its start."""
+    with reading(path), path.open("rb") as file:
+        start, size = file.read(_GLANCE_BYTES), path.stat().st_size
+    lines = max(start.count(b"\n"), start.count(b"\r"), 1)
+    return lines * size // max(len(start), 1), max(map(start.count, _DELIMITERS.encode())) // lines + 1
 
-    names = cells.guard_formulas(pa.array(list(frame.columns), pa.string())).to_pylist()
-    header = [
-        '"' + name.replace('"', '""') + '"' if re.search(_NEEDS_QUOTES, name) else name for name in names
-    ]
-    # Arrow quotes all text or none, and bare words suit grep and awk better.
-    options = pa.csv.WriteOptions(
-        include_header=False, delimiter=delimiter, quoting_style="needed" if needs_quotes else "none"
-    )
+
+def as_utf8(content: bytes | mmap.mmap, path: Path) -> bytes | mmap.mmap:
+    return content if _is_utf8(content) else decoded(content[:], path).encode()
+
+
+def write_delimited(frames: Iterable[pd.DataFrame], path: Path, delimiter: str) -> None:
     with path.open("wb") as file:
-        file.write(f"{delimiter.join(header)}\n".encode())
-        pa.csv.write_csv(pa.table(columns, names=names), file, options)
+        for frame in frames:
+            names = cells.guard_formulas(pa.array(list(frame.columns), pa.string())).to_pylist()
+            if not file.tell():
+                file.write(f"{delimiter.join(map(_quoted, names))}\n".encode())
+            columns = [*map(_guarded, pa.Table.from_pandas(frame, preserve_index=False).columns)]
+            # Arrow quotes all text or none, and bare words suit grep and awk better.
+            needs_quotes = any(
+                pc.any(pc.match_substring_regex(text, _NEEDS_QUOTES)).as_py()
+                for text in filter(_is_text, columns)
+            )
+            options = pa.csv.WriteOptions(
+                include_header=False, delimiter=delimiter, quoting_style="needed" if needs_quotes else "none"
+            )
+            pa.csv.write_csv(pa.table(columns, names=names), file, options)
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"' if re.search(_NEEDS_QUOTES, name) else name
+
+
+def _guarded(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    return cells.guard_formulas(column) if _is_text(column) else column
 
 
 def _is_utf8(content: bytes | mmap.mmap) -> bool:

@@ -1,5 +1,7 @@
 """Single files: reading text, and writing so that a file appears whole or not at all."""
 
+import glob
+import os
 import tempfile
 import uuid
 from collections.abc import Collection, Iterator
@@ -12,21 +14,35 @@ from gridsieve.errors import GridsieveError, InputError, listed
 
 # Among all code pages, the few accents of a file of numbers are too little to go by.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
+_MOST_BYTES = 200_000_000
+
+
+def read_bytes(path: Path) -> bytes:
+    """A file that is parsed in Python, which takes many times its size in memory."""
+    with reading(path):
+        if (size := path.stat().st_size) > _MOST_BYTES:
+            raise InputError(
+                f"{path} has {size / 1e6:,.0f} MB; such a file may have {_MOST_BYTES / 1e6:.0f} MB. "
+                "Check that it is the right one. A table can be larger as CSV or Parquet."
+            )
+        return path.read_bytes()
 
 
 def read_text(path: Path, encodings: list[str] | None = _ENCODINGS) -> str:
     """The text of a user's file, in whichever of these encodings it was saved. None allows any."""
-    with reading(path):
-        content = path.read_bytes()
+    return decoded(read_bytes(path), path, encodings)
+
+
+def decoded(content: bytes, path: Path, encodings: list[str] | None = _ENCODINGS) -> str:
     # Statistics can take a short UTF-8 file for another encoding. Zero bytes speak for UTF-16.
     if b"\0" not in content[:100]:
         with suppress(UnicodeDecodeError):
             return content.decode("utf-8-sig")
     # The default threshold takes rows of figures and punctuation for noise.
-    decoded = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=1.0).best()
-    if decoded is None:
+    text = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=1.0).best()
+    if text is None:
         raise InputError(f"{path} is not text in a known encoding. Save it again as UTF-8.")
-    return str(decoded)
+    return str(text)
 
 
 def check_extension(path: Path, known: Collection[str], what: str) -> str:
@@ -80,12 +96,25 @@ def new_file(path: Path) -> Iterator[Path]:
     """Yield a scratch path to fill, which replaces `path` on success."""
     check_writable(path)
     target = path.resolve()
-    scratch = target.with_name(f".{uuid.uuid4().hex[:12]}.partial")
+    scratch = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
         with writing(path):
             target.parent.mkdir(parents=True, exist_ok=True)
             yield scratch
+            flush(scratch)
             scratch.replace(target)
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+def clear_scratch(path: Path) -> None:
+    """Delete what killed commands had written of this file. Nobody may be writing it now."""
+    for scratch in path.parent.glob(f".{glob.escape(path.name)}.{'?' * 8}.partial"):
+        scratch.unlink()
+
+
+def flush(path: Path) -> None:
+    """Without this, a power cut can leave a file that has its final name but not its content."""
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())

@@ -4,7 +4,6 @@ import json
 import math
 import platform
 import shutil
-import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib import metadata
@@ -15,8 +14,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gridsieve.errors import InputError
-from gridsieve.storage.files import check_parent, new_file, reading, writing
-from gridsieve.storage.resuming import STEPS, UNFINISHED, check_free, is_taken, partial_of, working_on
+from gridsieve.storage.files import check_parent, flush, new_file, reading, writing
+from gridsieve.storage.resuming import (
+    DRAFT,
+    UNFINISHED,
+    check_free,
+    is_taken,
+    move_in,
+    partial_of,
+    working_on,
+)
 
 FORMAT_VERSION = 1
 _SUMMARY = "summary.json"
@@ -39,19 +46,22 @@ def check_destination(path: str | Path, replace: bool = False) -> None:
 
 @contextmanager
 def new_folder(path: str | Path, replace: bool = False) -> Iterator[Path]:
-    """Yield `NAME.partial/` to fill, which becomes `NAME/` on success.
+    """Yield a folder in `NAME.partial/` to fill, which becomes `NAME/` on success.
 
     With `replace`, a study that is there gives way at the last moment. Files that its user added are kept.
     """
     check_destination(path, replace)
     folder = Path(path).resolve()
     with working_on(path) as partial:
-        yield partial
+        (draft := partial / DRAFT).mkdir()
+        yield draft
         # The work may have taken hours, in which the place may have been taken.
         check_destination(path, replace)
-        shutil.rmtree(partial / STEPS, ignore_errors=True)
-        _record_files(partial)
-        _move_in(partial, folder)
+        _record_files(draft)
+        for name in _files_in(draft):
+            flush(draft / name)
+        _copy_users_files(folder, draft)
+        move_in(partial, folder)
 
 
 def write_summary(folder: str | Path, kind: str, content: Mapping[str, Any]) -> None:
@@ -119,29 +129,13 @@ def _summary_of(folder: Path) -> dict[str, Any] | None:
 
 def _files_in(folder: Path) -> list[str]:
     files = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
-    return sorted(path.relative_to(folder).as_posix() for path in files if path.name != UNFINISHED)
+    return sorted(path.relative_to(folder).as_posix() for path in files)
 
 
 def _record_files(folder: Path) -> None:
     """List our files in the summary, so that a later overwrite can tell the user's from them."""
     if summary := _summary_of(folder):
         _write_json(folder / _SUMMARY, summary | {"files": _files_in(folder)})
-
-
-def _move_in(partial: Path, folder: Path) -> None:
-    old = folder.with_name(f"{folder.name}.replaced-{uuid.uuid4().hex[:6]}")
-    if folder.exists():
-        _copy_users_files(folder, partial)
-    (partial / UNFINISHED).unlink()
-    try:
-        if folder.exists():
-            folder.rename(old)
-        partial.rename(folder)
-    except BaseException:
-        if old.exists() and not folder.exists():
-            old.rename(folder)
-        raise
-    shutil.rmtree(old, ignore_errors=True)
 
 
 def _copy_users_files(old: Path, new: Path) -> None:

@@ -31,6 +31,7 @@ def split_sample(text: str, source: str, delimiters: str) -> tuple[str, list[Row
     """The delimiter that splits the first rows most evenly, and those rows."""
     if declared := re.match(r'"?sep=(.)"?[^\r\n]*', text, re.IGNORECASE):
         delimiters = declared[1]
+    delimiters = "".join(mark for mark in delimiters if mark in text or mark == delimiters[-1])
     samples = {delimiter: _first_rows(text, delimiter)[bool(declared) :] for delimiter in delimiters}
 
     def evenness(delimiter: str) -> tuple[int, bool]:
@@ -49,7 +50,7 @@ def split_sample(text: str, source: str, delimiters: str) -> tuple[str, list[Row
 def _first_rows(text: str, delimiter: str) -> list[Row]:
     stream = io.StringIO(text, newline="")
     reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True)
-    rows = (Row([cell.strip() for cell in row], reader.line_num, stream.tell()) for row in reader)
+    rows = (Row([*map(str.strip, row)], reader.line_num, stream.tell()) for row in reader)
     try:
         return list(islice((row for row in rows if row.extent), _SAMPLE_ROWS))
     except csv.Error:

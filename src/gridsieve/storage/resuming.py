@@ -12,10 +12,13 @@ from typing import Any
 
 from gridsieve import __version__
 from gridsieve.errors import GridsieveError, InputError, listed
-from gridsieve.storage.files import check_parent, writing
+from gridsieve.storage.files import check_parent, clear_scratch, writing
 
 STEPS = "steps"
 """The subfolder for finished steps. Each must be a file that appears whole or not at all."""
+DRAFT = "draft"
+"""The subfolder that `move_in` turns into `NAME/`."""
+_REPLACED = "replaced"
 UNFINISHED = ".gridsieve-unfinished"
 """Holds the settings, and tells our unfinished work from someone else's folder of the same name."""
 
@@ -39,6 +42,8 @@ def working_on(path: str | Path, settings: Mapping[str, Any] | None = None) -> I
     check_parent(Path(path))
     with writing(Path(path)), _parents_of(target), _sole_writer(target):
         check_free(target)
+        clear_scratch(target)
+        _drop_draft(partial, target)
         resumed, existed = _has_steps(partial), target.exists()
         (_take_up if resumed else _begin)(partial, wanted)
         token = _held.set(None if settings is None else target)
@@ -52,10 +57,28 @@ def working_on(path: str | Path, settings: Mapping[str, Any] | None = None) -> I
             raise
         finally:
             _held.reset(token)
+            _drop_draft(partial, target)
             if _has_steps(partial):
                 _log.warning("The finished steps wait in %s. Run the same command to go on.", partial)
             else:
+                # The mark goes last, so that what a kill leaves is still known to be ours.
+                shutil.rmtree(partial / STEPS, ignore_errors=True)
                 shutil.rmtree(partial, ignore_errors=True)
+
+
+def move_in(partial: Path, target: Path) -> None:
+    """The steps, and what `target` held, stay until the draft has taken its place."""
+    if target.exists():
+        target.rename(partial / _REPLACED)
+    (partial / DRAFT).rename(target)
+
+
+def _drop_draft(partial: Path, target: Path) -> None:
+    """After a `move_in` that stopped half way, what was to be replaced returns."""
+    if (partial / DRAFT).exists() and (partial / _REPLACED).exists():
+        (partial / _REPLACED).rename(target)
+    for name in (_REPLACED, DRAFT):
+        shutil.rmtree(partial / name, ignore_errors=True)
 
 
 def partial_of(path: Path) -> Path:
@@ -74,8 +97,7 @@ def is_taken(path: Path) -> bool:
 
 
 def _begin(partial: Path, wanted: dict[str, str]) -> None:
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir()
+    partial.mkdir(exist_ok=True)
     (partial / UNFINISHED).write_text(json.dumps(wanted), encoding="utf-8")
 
 
@@ -94,8 +116,6 @@ def _take_up(partial: Path, wanted: dict[str, str]) -> None:
             "Repeat that command to finish it, choose another name, or delete the folder."
         )
     _log.info("Resuming the work in %s.", partial)
-    for scratch in partial.glob(".*.partial"):
-        scratch.unlink()
 
 
 def _described(value: Any) -> str:

@@ -1,24 +1,30 @@
 """The one table reader and writer: CSV, Parquet or xlsx, by extension."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet
 from numpy.typing import NDArray
 
 from gridsieve.errors import InputError, listed
-from gridsieve.storage.delimited import open_delimited, write_delimited
-from gridsieve.storage.files import check_extension, check_writable, new_file, reading
-from gridsieve.storage.workbooks import open_workbook, write_workbook
+from gridsieve.storage.delimited import delimited_shape, open_delimited, write_delimited
+from gridsieve.storage.files import check_extension, check_writable, new_file
+from gridsieve.storage.parquet import (
+    parquet_batches,
+    parquet_columns,
+    parquet_shape,
+    read_parquet,
+    write_parquet,
+)
+from gridsieve.storage.workbooks import check_sheet, open_workbook, write_workbook
 
 EXTENSIONS = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
+MOST_VALUES = 500_000_000
 _HEAD_ROWS = 60
 
 
@@ -34,14 +40,29 @@ def read_table(source: str | Path | pd.DataFrame) -> pd.DataFrame:
     """Read a table as people and spreadsheets save it. A DataFrame is returned as it is."""
     if isinstance(source, pd.DataFrame):
         return source
-    path = Path(source)
-    match check_extension(path, EXTENSIONS, "table"):
+    path, (rows, columns) = Path(source), rough_shape(source)
+    if rows * columns > MOST_VALUES:
+        raise InputError(
+            f"{path} has about {rows:,} rows of {columns:,} columns, and at most {MOST_VALUES:,} values are "
+            "loaded at once. Give a part of it."
+        )
+    match path.suffix.lower():
         case ".parquet":
-            return _read_parquet(path)
+            return _with_named_index(read_parquet(path))
         case ".xlsx":
             return open_workbook(path).read()
         case _:
             return open_delimited(path).read()
+
+
+def rough_shape(source: str | Path | pd.DataFrame) -> tuple[int, int]:
+    """The rows and columns, without reading them. Zeros for a workbook, which its bytes limit."""
+    if isinstance(source, pd.DataFrame):
+        return source.shape
+    extension = check_extension(path := Path(source), EXTENSIONS, "table")
+    if extension == ".xlsx":
+        return 0, 0
+    return parquet_shape(path) if extension == ".parquet" else delimited_shape(path)
 
 
 def open_table(source: str | Path | pd.DataFrame) -> OpenTable:
@@ -56,7 +77,7 @@ def open_table(source: str | Path | pd.DataFrame) -> OpenTable:
     path = Path(source)
     extension = check_extension(path, EXTENSIONS, "table")
     if extension == ".parquet":
-        return _open_parquet(path)
+        return OpenTable(next(parquet_batches(path, _HEAD_ROWS)), partial(parquet_columns, path))
     text = (open_workbook if extension == ".xlsx" else open_delimited)(path, stacked=True)
     return OpenTable(text.head(), text.read)
 
@@ -74,17 +95,28 @@ def check_table_path(path: str | Path, inputs: Iterable[Path | None] = ()) -> No
         raise InputError(f"{path} is also the input, which the result would replace. Choose another name.")
 
 
+def check_table_size(path: str | Path, rows: int, columns: int) -> None:
+    """Refuse a size that `write_table` would refuse, before the work is done."""
+    if Path(path).suffix.lower() == ".xlsx":
+        check_sheet(Path(path), rows, columns)
+
+
 def write_table(frame: pd.DataFrame, path: str | Path) -> None:
     """Write a table without its index. The file appears whole or not at all."""
+    write_batches([frame], path)
+
+
+def write_batches(batches: Iterable[pd.DataFrame], path: str | Path) -> None:
+    """Like `write_table`, for a table that comes in batches of the same columns and types."""
     path = Path(path)
     extension = check_extension(path, EXTENSIONS, "table")
     with new_file(path) as scratch:
         if extension == ".parquet":
-            _with_plain_text(frame).to_parquet(scratch, index=False)
+            write_parquet(map(_with_plain_text, batches), scratch)
         elif extension == ".xlsx":
-            write_workbook(frame, scratch, name=path)
+            write_workbook(batches, scratch, name=path)
         else:
-            write_delimited(_with_plain_text(frame), scratch, "\t" if extension == ".tsv" else ",")
+            write_delimited(map(_with_plain_text, batches), scratch, "\t" if extension == ".tsv" else ",")
 
 
 def find_columns(frame: pd.DataFrame, names: Iterable[str], source: str = "The table") -> dict[str, Any]:
@@ -161,34 +193,6 @@ def _cell_error(source: str, row: int, column: object, found: str) -> InputError
         f"{source}, row {row + 1} below the header, column {column}: {found}. "
         "Put a number there, or delete the row."
     )
-
-
-def _read_parquet(path: Path) -> pd.DataFrame:
-    with _reading_parquet(path):
-        return _with_named_index(pd.read_parquet(path))
-
-
-def _open_parquet(path: Path) -> OpenTable:
-    def read(names: Collection[str]) -> pd.DataFrame:
-        with _reading_parquet(path):
-            table = pa.parquet.read_table(path, columns=list(names))
-            return table.to_pandas(ignore_metadata=True, split_blocks=True)
-
-    with _reading_parquet(path), pa.parquet.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file:
-        head = next(file.iter_batches(_HEAD_ROWS), file.schema_arrow.empty_table())
-    return OpenTable(head.to_pandas(ignore_metadata=True), read)
-
-
-@contextmanager
-def _reading_parquet(path: Path) -> Iterator[None]:
-    with reading(path):
-        path.stat()
-    try:
-        yield
-    except (pa.ArrowException, OSError, ValueError) as error:
-        raise InputError(
-            f"{path} cannot be read as Parquet ({str(error).splitlines()[0]}). Copy or export it again."
-        ) from error
 
 
 def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:

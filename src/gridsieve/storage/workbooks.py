@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import warnings
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -12,17 +13,17 @@ import pandas as pd
 
 from gridsieve.errors import InputError
 from gridsieve.storage.delimited import Delimited
-from gridsieve.storage.files import reading
+from gridsieve.storage.files import read_bytes
 
 _MOST_ROWS = 1_048_575
 _MOST_COLUMNS = 16_384
 _MOST_CHARACTERS = 32_767
+_MOST_CELLS = 10_000_000  # our own limit: more would take minutes to write, and to read
 
 
 def open_workbook(path: Path, *, stacked: bool = False) -> Delimited:
     """The table on the first visible sheet that has one."""
-    with reading(path):
-        content = io.BytesIO(path.read_bytes())
+    content = io.BytesIO(read_bytes(path))
     try:
         title, rows = _first_table(content)
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
@@ -37,22 +38,30 @@ def open_workbook(path: Path, *, stacked: bool = False) -> Delimited:
     return Delimited(text.getvalue().encode(), f"{path}, sheet {title!r}", ",", stacked=stacked)
 
 
-def write_workbook(frame: pd.DataFrame, path: Path, name: Path) -> None:
+def check_sheet(name: Path, rows: int, columns: int) -> None:
+    if rows > _MOST_ROWS or columns > _MOST_COLUMNS or rows * columns > _MOST_CELLS:
+        raise InputError(
+            f"{name}: a table of {rows:,} rows and {columns:,} columns does not fit a sheet, which holds "
+            f"{_MOST_ROWS:,} rows, {_MOST_COLUMNS:,} columns and {_MOST_CELLS:,} cells. "
+            "Write a .parquet or .csv file."
+        )
+
+
+def write_workbook(batches: Iterable[pd.DataFrame], path: Path, name: Path) -> None:
     """Write one sheet to `path`. Messages call the file `name`."""
     from openpyxl import Workbook
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, Cell
 
-    texts = [frame.columns, *(column for _, column in frame.items() if column.dtype.kind == "O")]
-    if (
-        len(frame) > _MOST_ROWS
-        or frame.shape[1] > _MOST_COLUMNS
-        or any(len(str(text)) > _MOST_CHARACTERS for column in texts for text in column)
-    ):
-        raise InputError(
-            f"{name}: a table of {len(frame):,} rows and {frame.shape[1]:,} columns does not fit a sheet, "
-            f"which holds {_MOST_ROWS:,} rows, {_MOST_COLUMNS:,} columns and {_MOST_CHARACTERS:,} "
-            "characters in a cell. Write a .parquet or .csv file."
-        )
+    frames = []
+    for frame in batches:
+        frames.append(frame)
+        check_sheet(name, sum(map(len, frames)), frame.shape[1])
+        texts = [frame.columns, *(column for _, column in frame.items() if column.dtype.kind == "O")]
+        if any(len(str(text)) > _MOST_CHARACTERS for column in texts for text in column):
+            raise InputError(
+                f"{name}: a text of over {_MOST_CHARACTERS:,} characters does not fit a sheet. "
+                "Write a .parquet or .csv file."
+            )
     book = Workbook(write_only=True)
     sheet = book.create_sheet("Table")
     sheet.freeze_panes = "A2"
@@ -72,9 +81,10 @@ def write_workbook(frame: pd.DataFrame, path: Path, name: Path) -> None:
             return value
         return typed(str(value), "s")
 
-    sheet.append([typed(str(label), "s") for label in frame.columns])
-    for row in frame.astype(object).itertuples(index=False, name=None):
-        sheet.append([to_cell(value) for value in row])
+    sheet.append([typed(str(label), "s") for label in frames[0].columns])
+    for frame in frames:
+        for row in frame.astype(object).itertuples(index=False, name=None):
+            sheet.append([to_cell(value) for value in row])
     book.save(path)
 
 
