@@ -1,6 +1,10 @@
+import tracemalloc
 from pathlib import Path
 
 import pandas as pd
+import pytest
+
+from gridsieve.diagnosis import Catalogue, sample
 
 FEW = "--load-events", 3, "--unit-events", 2
 
@@ -25,3 +29,17 @@ def test_bad_options_leave_nothing_behind(run):
     assert "no bus 99" in run(*learn, "--pmus-at", "1,99", status=2)
     assert "kinds of event" in run(*learn, "--kinds", "storm", status=2)
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(("rate", "n"), [(60, 80), (10_000, 12)])
+def test_a_sample_goes_to_its_file_without_being_held_whole(run, rate, n):
+    whole = sample("ieee39", n, rate=rate, catalogue=Catalogue(loads=3, units=2))
+    tracemalloc.start()
+    made = run(
+        "diagnosis", "sample", "ieee39", *FEW, "-n", n, "--rate", rate, "--workers", 1, "-o", "a.parquet"
+    )
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < whole.memory_usage().sum() / 2
+    assert (made["rows"], made["scenarios"]) == (len(whole), whole["scenario"].nunique())
+    pd.testing.assert_frame_equal(pd.read_parquet("a.parquet"), whole, check_exact=True)

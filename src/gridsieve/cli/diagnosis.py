@@ -87,17 +87,14 @@ def sample(
     as_json: Json = False,
 ) -> None:
     """Simulate each class of event as PMUs at every bus see it."""
-    from gridsieve.storage.tables import check_table_path, write_table
-
-    check_table_path(output)
-    table = gridsieve.diagnosis.sample(
-        case, n, dyr=dyr, ohms=ohms, seed=seed, workers=workers, **scenarios, **model
+    made = gridsieve.diagnosis.sample(
+        case, n, dyr=dyr, ohms=ohms, output=output, seed=seed, workers=workers, **scenarios, **model
+    ).attrs
+    show(
+        as_json,
+        made,
+        f"{made['scenarios']:,} scenarios of {made['classes']} classes, {made['rows']:,} frames",
     )
-    write_table(table, output)
-    text = (
-        f"{table.attrs['scenarios']:,} scenarios of {table.attrs['classes']} classes, {len(table):,} frames"
-    )
-    show(as_json, {"rows": len(table)} | table.attrs, text)
 
 
 @app.command()

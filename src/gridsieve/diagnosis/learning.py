@@ -14,7 +14,7 @@ from gridsieve.diagnosis.appraisal import answer_table, curves, held_out_scores,
 from gridsieve.diagnosis.catalogue import Catalogue
 from gridsieve.diagnosis.diagnoser import Diagnoser
 from gridsieve.diagnosis.placement import SELECTORS, SEPARATION, place
-from gridsieve.diagnosis.responses import AFTER, Responses, simulate_responses
+from gridsieve.diagnosis.responses import AFTER, Responses, gathered, simulate_responses
 from gridsieve.diagnosis.sites import sites_for
 from gridsieve.diagnosis.study_report import write_report
 from gridsieve.diagnosis.trials import Trial
@@ -79,9 +79,10 @@ def learn(
 
     def simulate(purpose: str, per_class: int, stream: int, kinds: Sequence[PMU] = (pmu,)) -> Responses:
         label = f"Simulating {purpose} events"
-        return simulate_responses(
+        parts = simulate_responses(
             system, classes, per_class, kinds, sites, sampling, (seed, stream), workers, label
         )
+        return gathered(parts, per_class * len(classes))
 
     # With one BLAS thread, rounding and so the whole study are the same for any number of workers.
     with threadpool_limits(1):

@@ -1,7 +1,7 @@
 """Simulate how bus voltages answer events, each from an operating point of its own."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -67,8 +67,11 @@ def simulate_responses(
     workers: int | None,
     progress: str | None = None,
     ohms: float | None = None,
-) -> Responses:
-    """The classes take turns, so any leading part is balanced. Each task uses one of `pmus`, of one rate."""
+) -> Iterator[Responses]:
+    """Some scenarios at a time, without those that break down. Each task uses one of `pmus`, of one rate.
+
+    The classes take turns, so any leading part is balanced.
+    """
     case, rate, step = system.case, pmus[0].rate, system.settings.step
     start = step * math.ceil(_BEFORE / step + 1 / (rate * step))
     before = math.ceil(_BEFORE * rate)
@@ -90,17 +93,26 @@ def simulate_responses(
         lengths = np.array([(each[0].duration if each else None) or math.inf for each in events])
         return Responses(seen, labels[part], np.full(len(events), onset), lengths)
 
-    phasors = np.empty((len(labels), frames, len(buses)), np.complex64)
-    onset, duration = np.empty((2, len(labels)))
-    for done, part in zip(share_tasks(respond, parts, workers, progress, keep=True), parts, strict=True):
-        phasors[part], onset[part], duration[part] = done.phasors, done.onset, done.duration
-    responses = Responses(phasors, labels, onset, duration)
-    finished = np.isfinite(phasors[:, -1]).all(axis=1)
-    if lost := set(labels.tolist()) - set(labels[finished].tolist()):
+    lost = set(range(len(classes)))
+    for done in share_tasks(respond, parts, workers, progress, keep=True):
+        if len(finished := np.flatnonzero(np.isfinite(done.phasors[:, -1]).all(axis=1))):
+            lost -= set(done.label[finished].tolist())
+            yield done.take(finished)
+    if lost:
         raise InputError(
             f"Every simulation of {classes[min(lost)].name!r} breaks down. Check the load model and the data."
         )
-    return responses if finished.all() else responses.take(np.flatnonzero(finished))
+
+
+def gathered(parts: Iterable[Responses], most: int) -> Responses:
+    """Join parts that hold at most so many scenarios, without holding them twice."""
+    label, (onset, duration), end = np.empty(most, np.int64), np.empty((2, most)), 0
+    for part in parts:
+        if not end:
+            phasors = np.empty((most, *part.phasors.shape[1:]), np.complex64)
+        at = slice(end, end := end + len(part.label))
+        phasors[at], label[at], onset[at], duration[at] = part.phasors, part.label, part.onset, part.duration
+    return Responses(phasors, label, onset, duration).take(slice(end))
 
 
 def feasible_points(case: Case, count: int, sampling: Sampling, rng: np.random.Generator) -> Solution:

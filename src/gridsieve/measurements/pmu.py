@@ -98,9 +98,14 @@ def channel_names(buses: list[int]) -> list[str]:
     return [f"{quantity}_{bus}" for quantity in QUANTITIES for bus in buses]
 
 
-def with_channel_noise(channels: Floats, snr: float | None, rng: np.random.Generator) -> Floats:
-    """White noise on each column, relative to that column's root mean square. The fault paper's noise."""
+def with_channel_noise(
+    channels: Floats, snr: float | None, rng: np.random.Generator, mean_square: Floats | None = None
+) -> Floats:
+    """White noise on each column, relative to that column's root mean square. The fault paper's noise.
+
+    For a part of a table, give the `mean_square` of the whole.
+    """
     if snr is None:
         return channels
-    level = np.sqrt(np.square(channels).mean(axis=0)) * 10 ** (-snr / 20)
-    return channels + level * rng.standard_normal(channels.shape)
+    mean_square = np.square(channels).mean(axis=0) if mean_square is None else mean_square
+    return channels + np.sqrt(mean_square) * 10 ** (-snr / 20) * rng.standard_normal(channels.shape)

@@ -116,11 +116,11 @@ def _simulate(
     classes, rng = CATALOGUE.classes(system.case), random_stream(seed, _POINTS)
     unseen = []
     with track(f"Simulating events: {ohms} ohm, {rate / 1000:g} kHz", protocol.unseen_points) as advance:
-        own = paper_channels(system, classes, rate, ohms, None, seed, workers)
+        own = np.concatenate([*paper_channels(system, classes, rate, ohms, None, seed, workers)])
         for point_seed in rng.integers(2**31, size=protocol.unseen_points).tolist():
             other = paper_channels(system, classes, rate, ohms, UNSEEN_SAMPLING, point_seed, workers)
             instants = rng.integers(PAPER_SAMPLES, size=(protocol.folds, len(classes)))
-            unseen.append(other[np.arange(len(classes)), instants])
+            unseen.append(np.concatenate([*other])[np.arange(len(classes)), instants])
             advance()
     return own[:, :: PAPER_SAMPLES // protocol.samples], np.stack(unseen, axis=1)
 
