@@ -74,6 +74,12 @@ def test_the_shrinkage_is_scikit_learns(rows, columns, link):
     assert ledoit_wolf_shrinkage(table, table.T @ table / rows) == pytest.approx(ledoit_wolf(table)[1])
 
 
+def test_groups_find_columns_whose_names_are_numbers():
+    frame = pd.DataFrame(ar1(np.random.default_rng(0), 50, 3, 0.5), columns=[2, 0, 1])
+    sampler = GaussianKnockoffs(groups={0: "west", 1: "east", 2: "west"}).fit(frame)
+    assert sampler.groups_.tolist() == [0, 0, 1]
+
+
 def test_strongest_links_rebuild_a_chain_in_any_order():
     order = np.random.default_rng(0).permutation(12)
     chain = ar1_covariance(12, -0.7)[np.ix_(order, order)]

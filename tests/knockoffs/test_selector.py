@@ -139,7 +139,7 @@ def test_bad_data_are_named():
         (frame.assign(P_7=np.nan), target, "NaN or inf.*P_7"),
         (frame.assign(status="stable"), target, "stable"),
         (frame, np.where(np.arange(600) < 2, np.nan, target), "missing.*in 2 of the rows"),
-        (frame, ["stable"] * 600, "only one class"),
+        (frame, ["stable"] * 600, "one class only"),
         (frame, np.arange(600), 'target="continuous"'),
         (frame, target[1:], "inconsistent numbers"),
     ]:

@@ -71,7 +71,12 @@ def test_takes_a_selector_from_scikit_learn():
 
 @pytest.mark.parametrize(
     ("parts", "message"),
-    [([["P_99"]], "lacks: P_99"), ([[0, 60], [-1]], "lacks: 60, -1"), (["P_1"], "list of lists")],
+    [
+        ([["P_99"]], "lacks: P_99"),
+        ([[0, 60], [-1]], "lacks: 60, -1"),
+        (["P_1"], "list of lists"),
+        ([np.arange(60) < 30], "names or indices"),
+    ],
 )
 def test_refuses_parts_that_do_not_fit(parts, message):
     with pytest.raises(InputError, match=message):

@@ -95,7 +95,7 @@ def test_threads_change_nothing(method, monkeypatch):
 
 @each_supervised
 def test_one_class_is_refused(selector):
-    with pytest.raises(InputError, match=r"only one class \(stable\)"):
+    with pytest.raises(InputError, match=r"one class only \(stable\)"):
         clone(selector).fit(np.eye(4), ["stable"] * 4)
 
 

@@ -4,33 +4,23 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from gridsieve.errors import InputError, as_input_error, listed
+from gridsieve.errors import InputError, listed
+from gridsieve.storage.arrays import checked_classes, checked_table
 
 
 def training_data(estimator: Any, X: ArrayLike, y: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
     """The rows and their class numbers. The estimator gets its `classes_` and column names."""
-    with as_input_error():
-        rows, labels = validate_data(estimator, X, y, dtype=np.float64)
-        check_classification_targets(labels)
-    estimator.classes_, numbers = np.unique(labels, return_inverse=True)
-    require_two_classes(estimator.classes_)
+    rows = checked_table(estimator, X, fitting=True)
+    estimator.classes_, numbers = checked_classes(estimator, y, rows)
     return rows, numbers
 
 
 def query_rows(estimator: Any, X: ArrayLike) -> NDArray[np.float64]:
     """Rows with the columns that the estimator was fitted on."""
     check_is_fitted(estimator)
-    with as_input_error():
-        return validate_data(estimator, X, dtype=np.float64, reset=False)
-
-
-def require_two_classes(classes: NDArray[Any]) -> None:
-    """Refuse a sample with nothing to tell apart."""
-    if len(classes) < 2:
-        raise InputError(f"The sample has one class only ({classes[0]}). A classifier needs rows of two.")
+    return checked_table(estimator, X, fitting=False)
 
 
 def positive_values(name: str, values: ArrayLike) -> NDArray[np.float64]:

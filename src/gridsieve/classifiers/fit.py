@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_X_y
 
 from gridsieve.classifiers.boundary import GaussianBoundary
-from gridsieve.classifiers.checks import positive_value, require_two_classes
+from gridsieve.classifiers.checks import positive_value
 from gridsieve.classifiers.gram import Vector, fill_gram, half_squared_distances
 from gridsieve.classifiers.solver import TOLERANCE, Dual, solve_path, survey, warn_unsolved
 from gridsieve.errors import InputError, as_input_error, listed
@@ -25,7 +25,8 @@ def fit_gaussian_svm(X: ArrayLike, y: ArrayLike, C: float, sigma: float) -> Gaus
     classes = np.unique(labels)
     if not set(classes.tolist()) <= {False, True}:
         raise InputError(f"y must be true or false in each row, but it holds {listed(classes)}.")
-    require_two_classes(classes)
+    if len(classes) < 2:
+        raise InputError(f"y has one class only ({classes[0]}). Give rows of both.")
 
     dual = Dual.start(np.where(labels, 1.0, -1.0))
     dual.lower[dual.signs < 0], dual.upper[dual.signs > 0] = -C, C

@@ -1,7 +1,7 @@
 """Choose a Gaussian SVM's C and sigma by cross-validation."""
 
-from collections.abc import Iterable
-from itertools import combinations
+from collections.abc import Iterator
+from itertools import combinations, starmap
 from typing import Any, Self
 
 import numpy as np
@@ -92,13 +92,13 @@ class GaussianSVMSearch(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
         """With two classes, a value that is positive for `classes_[1]`. With more, each class's votes."""
         rows = query_rows(self, X)
-        decisions = [boundary.decision(rows) for boundary in self.boundaries_]
-        return decisions[0] if len(decisions) == 1 else _votes(decisions, len(self.classes_))
+        decisions = (boundary.decision(rows) for boundary in self.boundaries_)
+        return next(decisions) if len(self.classes_) == 2 else _votes(decisions, len(self.classes_))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The class of each row."""
         rows = query_rows(self, X)
-        decisions = [boundary.decision(rows) for boundary in self.boundaries_]
+        decisions = (boundary.decision(rows) for boundary in self.boundaries_)
         return self.classes_[_winners(decisions, len(self.classes_))]
 
     def _folds(self, rows: Vector, labels: NDArray[np.intp], groups: ArrayLike | None) -> list[Fold]:
@@ -138,11 +138,12 @@ def _cross_validate(
 
     def accuracy(gram: Any, train: NDArray[np.intp], test: NDArray[np.intp]) -> Vector:
         counts = np.bincount(train, minlength=len(labels)).astype(np.float64)
-        decisions = []
-        for first, second in combinations(range(classes), 2):
+
+        def decide(first: int, second: int) -> Vector:
             dual = Dual.start(np.where(labels == second, 1.0, -1.0))
-            in_pair = (labels == first) | (labels == second)
-            decisions.append(solve_path(gram, dual, counts * in_pair, rising, test))
+            return solve_path(gram, dual, counts * ((labels == first) | (labels == second)), rising, test)
+
+        decisions = starmap(decide, combinations(range(classes), 2))
         return np.mean(_winners(decisions, classes) == labels[test], axis=1)
 
     def row_of_grid(sigma: float) -> Vector:
@@ -154,8 +155,8 @@ def _cross_validate(
     return scores.T[np.ix_(penalty_of, width_of)]
 
 
-def _votes(decisions: Iterable[Vector], classes: int) -> NDArray[np.float64]:
-    """Count each class's wins, on a new last axis, from the decisions of all pairs of classes."""
+def _votes(decisions: Iterator[Vector], classes: int) -> NDArray[np.float64]:
+    """Count each class's wins, on a new last axis, from each pair's decisions in turn."""
     votes: list[Any] = [0.0] * classes
     for (first, second), decision in zip(combinations(range(classes), 2), decisions, strict=True):
         votes[first] += decision <= 0
@@ -163,6 +164,8 @@ def _votes(decisions: Iterable[Vector], classes: int) -> NDArray[np.float64]:
     return np.stack(votes, axis=-1)
 
 
-def _winners(decisions: list[Vector], classes: int) -> NDArray[np.intp]:
+def _winners(decisions: Iterator[Vector], classes: int) -> NDArray[np.intp]:
     """The class with most votes, and of those the first, as in libsvm."""
-    return (decisions[0] > 0).astype(np.intp) if classes == 2 else _votes(decisions, classes).argmax(axis=-1)
+    return (
+        (next(decisions) > 0).astype(np.intp) if classes == 2 else _votes(decisions, classes).argmax(axis=-1)
+    )

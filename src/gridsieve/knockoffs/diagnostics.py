@@ -12,6 +12,7 @@ from gridsieve.errors import InputError, as_input_error
 from gridsieve.knockoffs.checks import Floats, Indices, Seed, check_width, draw_seed
 from gridsieve.knockoffs.groups import Groups, find_originals, resolve_groups
 from gridsieve.knockoffs.standard_units import standardise
+from gridsieve.storage.arrays import column_names
 
 LEAST_ROWS = 100
 _MOST_CLASSIFIER_ROWS = 4_000
@@ -41,9 +42,8 @@ def exchangeability(
     varying = scale > 0
     if len(table) < LEAST_ROWS or not varying.any():
         raise InputError(f"These checks need at least {LEAST_ROWS} rows and a column that is not constant.")
-    names = np.asarray(getattr(X, "columns", range(table.shape[1])))
     correlation = standard.T @ standard / len(table)
-    numbers = resolve_groups(groups, names, correlation, find_originals(correlation), len(table))
+    numbers = resolve_groups(groups, column_names(X), correlation, find_originals(correlation), len(table))
     real, fake = standard[:, varying], (copies - mean)[:, varying] / scale[varying]
 
     checks = {

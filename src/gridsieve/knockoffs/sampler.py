@@ -11,9 +11,10 @@ from scipy.special import ndtri
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from gridsieve.knockoffs.checks import Floats, Indices, Reals, Seed, checked_table, column_names, draw_seed
+from gridsieve.knockoffs.checks import Floats, Indices, Reals, Seed, checked_features, draw_seed
 from gridsieve.knockoffs.groups import Groups, find_originals, independence, resolve_groups
 from gridsieve.knockoffs.standard_units import standardise
+from gridsieve.storage.arrays import column_names
 
 Guarantee = Literal["exact", "approximate"]
 
@@ -41,10 +42,10 @@ class KnockoffSampler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, met
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn the distribution of the rows of `X`. `y` is ignored."""
         self._check_settings()
-        table = checked_table(self, X, fitting=True)
+        table = checked_features(self, X, fitting=True)
         self.mean_, self.scale_, correlation = self._moments(table)
         originals = find_originals(correlation)
-        self.groups_ = resolve_groups(self.groups, column_names(self), correlation, originals, len(table))
+        self.groups_ = resolve_groups(self.groups, column_names(X), correlation, originals, len(table))
         self.independence_ = independence(correlation, self.groups_, len(table))
         self.relaxed_ = False
         self._seed = draw_seed(self.random_state)
@@ -61,14 +62,14 @@ class KnockoffSampler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, met
     def transform(self, X: ArrayLike) -> Floats:
         """Knockoffs of `X`. A row gets the same knockoff each time, whichever rows come with it."""
         check_is_fitted(self)
-        table = checked_table(self, X, fitting=False)
+        table = checked_features(self, X, fitting=False)
         noise = _noise_of_rows(table, len(self._distinct), self._seed)
         return self._knockoffs(table, lambda rows: noise[rows])
 
     def sample(self, X: ArrayLike, random_state: Seed = None) -> Floats:
         """Another draw of knockoffs of `X`, as an array."""
         check_is_fitted(self)
-        table = checked_table(self, X, fitting=False)
+        table = checked_features(self, X, fitting=False)
         random = np.random.default_rng([self._seed, draw_seed(random_state)])
         # Single precision halves the work, and its rounding is thousands of times smaller than the noise.
         return self._knockoffs(

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, clone
 from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from gridsieve.errors import InputError, as_input_error, check_between, check_choice
-from gridsieve.knockoffs.checks import Floats, Indices, Seed, checked_table, draw_seed
+from gridsieve.knockoffs.checks import Floats, Indices, Seed, checked_features, draw_seed
 from gridsieve.knockoffs.gaussian import GaussianKnockoffs
 from gridsieve.knockoffs.groups import LEAST_INDEPENDENCE, Groups
 from gridsieve.knockoffs.sampler import KnockoffSampler
@@ -23,6 +23,7 @@ from gridsieve.knockoffs.statistics import (
     lasso_statistics,
     posterior_statistics,
 )
+from gridsieve.storage.arrays import checked_target
 
 _log = logging.getLogger(__name__)
 MOST_CLASSES = 1_000
@@ -67,8 +68,8 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
         check_between("fdr", self.fdr, 0, 1)
         check_choice("target", self.target, ("auto", "continuous", "classes"))
         check_choice("statistic", self.statistic, ("auto", "lasso"))
-        table = checked_table(self, X, fitting=True)
-        target = _checked_target(y, table, self.target)
+        table = checked_features(self, X, fitting=True)
+        target = _quantity_or_classes(y, checked_target(self, y, table), self.target)
         random = np.random.RandomState(draw_seed(self.random_state))
         self.sampler_ = self._prepared_sampler(draw_seed(random)).fit(X, None)
         self.groups_ = self.sampler_.groups_
@@ -149,22 +150,9 @@ def _reaching(statistics: Floats, threshold: float) -> Indices:
     return np.argsort(-statistics, kind="stable")[: np.count_nonzero(statistics >= threshold)]
 
 
-def _checked_target(y: ArrayLike | None, table: Floats, kind: str) -> Floats | Indices:
-    """Floats to regress on, or class numbers."""
-    if y is None:
-        raise InputError("KnockoffSelector requires y to be passed, but the target y is None.")
-    with as_input_error():
-        values = pd.Series(column_or_1d(y, warn=True)).infer_objects()
-        check_consistent_length(table, values)
-    if missing := np.count_nonzero(values.isna() | values.isin([np.inf, -np.inf])):
-        raise InputError(
-            f"The target is missing (NaN) or infinite in {missing} of the rows. Leave those out."
-        )
+def _quantity_or_classes(y: ArrayLike, values: "pd.Series[Any]", kind: str) -> Floats | Indices:
+    """The `values` of `y` as floats to regress on, or as class numbers."""
     labels, classes = pd.factorize(values)
-    if len(classes) < 2:
-        raise InputError(
-            f"The target holds only one class or value ({classes[0]}), so nothing can predict it."
-        )
     categorical = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
     measured = values.dtype.kind == "f" and len(classes) > 2 and not categorical
     # Class numbers often come back from a file as floats.

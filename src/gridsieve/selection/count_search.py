@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from gridsieve.errors import InputError, check_whole
+from gridsieve.errors import InputError, check_between, check_whole
 from gridsieve.jobs import share_tasks
 from gridsieve.selection.base import Floats, Indices, Selector
 from gridsieve.selection.fisher import FisherSelector
@@ -61,12 +61,13 @@ class FeatureCountSearch(Selector):
     def _select(self, table: Floats, labels: Indices) -> tuple[Indices, Floats]:
         for name in ("patience", "step", "most"):
             check_whole(name, getattr(self, name))
-        if not self.tolerance >= 0:
-            raise InputError(f"tolerance must be 0 or more, not {self.tolerance!r}.")
+        check_between("tolerance", self.tolerance, 0, closed=True)
         try:
             splits = list(check_cv(self.cv, labels, classifier=True).split(table, labels))
         except ValueError as error:
             raise InputError(f"Cannot split the rows with cv={self.cv!r}: {error}") from error
+        if any(len(np.unique(labels[train])) < 2 for train, _ in splits):
+            raise InputError("A fold has rows of one class only to train on. Give more rows of the others.")
         whole = self._ranking(table, labels)
         folds = [
             (train, test, self._ranking(table[train], labels[train]).selected_) for train, test in splits

@@ -7,7 +7,7 @@ from scipy.linalg import solve
 from scipy.sparse.linalg import eigsh
 from scipy.stats import rankdata
 
-from gridsieve.errors import InputError, check_whole
+from gridsieve.errors import InputError, check_between, check_whole
 from gridsieve.selection.base import Floats, Indices, Selector, best_columns, sorted_by_class
 from gridsieve.selection.binned_information import BinnedTable
 from gridsieve.selection.fisher import fisher_scores
@@ -44,8 +44,7 @@ class InfFSSelector(Selector):
         check_whole("k", self.k)
         default_alpha = 2 / 3 if self.supervised else 1 / 2
         alpha = default_alpha if self.alpha is None else self.alpha
-        if not 0 <= alpha <= 1:
-            raise InputError(f"alpha must be from 0 to 1, not {alpha!r}.")
+        check_between("alpha", alpha, 0, 1, closed=True)
         if not self.supervised and table.shape[1] > MOST_UNSUPERVISED_COLUMNS:
             raise InputError(
                 f"Unsupervised InfFS relates all pairs of columns and takes at most "

@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from pandas.api.types import infer_dtype
 from sklearn.base import clone
 
 from gridsieve.errors import InputError, listed
@@ -79,8 +80,11 @@ class PartitionedSelector(Selector):
     def _part_columns(self) -> list[Indices]:
         if self.parts is None:
             return [np.arange(self.n_features_in_)]
-        if any(isinstance(part, str | Integral) for part in self.parts):
-            raise InputError("parts must be a list of lists of columns, such as [['a', 'b'], ['c']].")
+        # True and False would pass for the indices 1 and 0.
+        if any(isinstance(part, str | Integral) or infer_dtype(part) == "boolean" for part in self.parts):
+            raise InputError(
+                "parts must be a list of lists of names or indices, such as [['a', 'b'], ['c']]."
+            )
         index: dict[str | int, int] = {number: number for number in range(self.n_features_in_)}
         index |= {name: number for number, name in enumerate(getattr(self, "feature_names_in_", ()))}
         unknown = [column for part in self.parts for column in part if column not in index]
