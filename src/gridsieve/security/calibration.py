@@ -15,7 +15,7 @@ from gridsieve.security.labelling import Labelled, Labeller, Solved
 from gridsieve.security.verdicts import INSECURE, SECURE, Judge
 
 _MOST_DRAWS = 12  # for each point that is wanted on one side
-_ENOUGH_INSECURE = 30  # times what their guarantee needs when none is wrong
+_ENOUGH_INSECURE = 4  # times what their guarantee needs when none is wrong
 _log = logging.getLogger(__name__)
 
 
@@ -30,12 +30,9 @@ def calibration_table(
     features = labeller.space.positions(judge.features)
     odds = judge.odds(reference[features].astype(np.float64))
     shares = np.maximum([np.mean(odds > 0), np.mean(odds < 0)], 1e-9)
-    fewest = fewest_points(risks.insecure, risks.confidence)
-    wanted = np.array([count, min(count, max(_ENOUGH_INSECURE * fewest, count // 2))])
-    draws = math.ceil(
-        min(max(wanted[0] / shares[0], min(wanted[1], 4 * fewest) / shares[1]), _MOST_DRAWS * count)
-    )
-    chance = wanted / (draws * shares)
+    needed = np.array([count, min(count, _ENOUGH_INSECURE * fewest_points(risks.insecure, risks.confidence))])
+    draws = math.ceil(min((needed / shares).max(), _MOST_DRAWS * count))
+    chance = count / (draws * shares)
 
     def label_part(solved: Solved, stream: np.random.Generator) -> Labelled:
         odds = judge.odds(solved.values[features])

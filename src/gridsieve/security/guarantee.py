@@ -15,7 +15,7 @@ from scipy.special import betaincinv
 from gridsieve.errors import InputError
 from gridsieve.grid.case import Flags, Floats
 
-_FIRST_SHARE, _FINE_SHARE, _FINE_STEPS = 0.25, 0.5, 200
+_FIRST_SHARE, _FINE_SHARE, _FINE_STEPS = 0.25, 0.5, 2000
 
 
 @dataclass(frozen=True)
