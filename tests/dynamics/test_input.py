@@ -16,6 +16,8 @@ from gridsieve.dynamics.schedule import make_schedule
 from gridsieve.dynamics.settings import Settings
 from gridsieve.dynamics.system import prepare
 from tests.dynamics.plants import record
+from tests.dynamics.records import with_controls
+from tests.grid.case_files import load_raw, plus
 from tests.small_cases import GENROU, machine_on_infinite_bus
 
 IEEE39 = load_case("ieee39")
@@ -199,6 +201,17 @@ def test_check_says_where_the_model_departs_from_the_files(tmp_path):
     assert "X''d differs from ZSORCE" in notes
     assert "no effect without an exciter" in notes
     assert (simulate(case)["speed_2_1"] - 1).abs().max() < 1e-9
+
+
+def test_check_names_every_control_that_starts_beyond_its_limit(tmp_path):
+    case = with_controls("ieee39", tmp_path, [["'TGOV1' 1 0.05 0.5 0.05 0 2 7 0 /"]])
+    (note,) = check(case).notes
+    assert all(f"gen {bus} id 1" in note for bus in range(30, 40))
+
+
+def test_check_compares_the_files_voltages_with_the_whole_case(tmp_path):
+    case = load_raw(tmp_path, **plus("branch", "1,3,'1',0,0.1"))
+    assert check(case, out="line 1-3").max_voltage_change == check(case).max_voltage_change > 0.01
 
 
 @pytest.mark.parametrize(

@@ -51,10 +51,12 @@ def test_a_model_that_is_declared_again_takes_effect(tmp_path, declare):
     np.testing.assert_allclose(table["pm_2_1"], 0.8 - (table["speed_2_1"] - 1) / 0.05, atol=1e-3)
 
 
-def test_a_model_that_cannot_start_at_rest_is_named(tmp_path, declare):
+def test_a_model_that_cannot_start_at_rest_is_named(tmp_path, declare, caplog):
     declare(EXAMPLE.replace('setpoint("p_ref")', "0.5"))
-    notes = check(machine_on_infinite_bus(tmp_path, GENROU, "'MYGOV' 1 0.05 0.5 1 0 /")).notes
-    assert "MYGOV does not start at rest: gen 2 id 1." in notes
+    case, note = machine_on_infinite_bus(tmp_path, GENROU, "'MYGOV' 1 0.05 0.5 1 0 /"), "MYGOV does not start"
+    assert f"{note} at rest: gen 2 id 1." in check(case).notes
+    simulate(case, until=0.1)
+    assert any(note in each.message and each.levelname == "WARNING" for each in caplog.records)
 
 
 @pytest.mark.parametrize(
@@ -66,6 +68,7 @@ def test_a_model_that_cannot_start_at_rest_is_named(tmp_path, declare):
         ("speed", "omega", "reads omega"),
         ("return lag", "lag", "must return a signal"),
         ("(speed - 1)", "(1 if speed > 1 else 0)", r"mine.py line \d+: .*where\(\)"),
+        ("(speed - 1)", "(0 if self.droop == 0 else speed)", r"where\(\)"),
         ("class ", "clas ", "SyntaxError"),
         ("@model", "# @model", "declares no model"),
     ],

@@ -280,3 +280,17 @@ def test_public_cases_balance_at_their_stored_voltages(reference_data, name):
     case = load_case(path)
     # Files round voltages to five decimals, and a bus's own admittance magnifies that.
     assert (power_mismatch(case) / np.abs(bus_admittance(case).diagonal())).max() < 5e-5
+
+
+def test_a_negative_second_bus_only_marks_the_metered_end(tmp_path):
+    assert load_raw(tmp_path, branch=["1,-2,'1',0,0.1", "2 -3 '1' 0 0.2"]).branches.to_bus.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("fields", "note"), [("40,-30,1.03,77", "regulate their own bus"), ("-30,40,1.03,0", "are swapped")]
+)
+def test_a_unit_that_is_not_taken_as_written_is_named(tmp_path, fields, note):
+    case = load_raw(tmp_path, **plus("generator", f"2,'G',20,0,{fields},100"))
+    units = case.generators
+    assert (units.q_min[2], units.q_max[2], units.regulated_bus[2]) == (-0.3, 0.4, 1)
+    assert [note in each and "2" in each for each in case.notes] == [True]

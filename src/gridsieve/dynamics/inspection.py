@@ -21,6 +21,7 @@ from gridsieve.grid.powerflow import base_solution
 
 _SOLVED_AS_STORED = 1e-3
 _AT_REST = 1e-6
+RESTLESS = "does not start at rest"
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class CaseCheck:
     load_mw: float
     generation_mw: float
     max_voltage_change: float
-    """The most by which the power flow moves a voltage magnitude from the file's, in per unit."""
+    """The most by which the power flow moves a voltage from the file's, in per unit, before `out` applies."""
     models: dict[str, int] = field(default_factory=dict)
     unmodelled: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -45,9 +46,10 @@ def check(
 ) -> CaseCheck:
     """Read, solve and initialise a case. One without dynamic data is checked as far as its power flow."""
     settings = Settings(**options)
-    case = without(load_case(case, dyr), settings.out)
+    whole = load_case(case, dyr)
+    change = float(np.abs(np.abs(base_solution(whole).voltage[:, 0]) - np.abs(whole.buses.voltage)).max())
+    case = without(whole, settings.out)
     solution, units = base_solution(case), range(len(case.generators.bus))
-    change = float(np.abs(np.abs(solution.voltage[:, 0]) - np.abs(case.buses.voltage)).max())
     models: dict[str, int] = {}
     if case.records:
         system = prepare(case, settings)
@@ -79,7 +81,7 @@ def notes_on(system: System) -> list[str]:
 
     def note(statement: str, machines: np.ndarray) -> None:
         if len(machines):
-            notes.append(f"{statement}: {listed(unit_label(case, unit) for unit in units[machines])}.")
+            notes.append(f"{statement}: {', '.join(unit_label(case, unit) for unit in units[machines])}.")
 
     source = case.generators.source_impedance.imag[units]
     differs = (
@@ -100,7 +102,7 @@ def notes_on(system: System) -> list[str]:
                 f"{what} starts beyond a limit, which is moved out to that start",
                 group.machines[beyond[:, 0]],
             )
-        note(f"{group.model.record} does not start at rest", group.machines[_restless(system, group)])
+        note(f"{group.model.record} {RESTLESS}", group.machines[_restless(system, group)])
     if own := [record for record in system.binding.models if not is_built_in(MODELS[record])]:
         notes.append(f"These models are the user's own: {listed(own)}.")
     if system.divisions.faulted > 1:

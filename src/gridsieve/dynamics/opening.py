@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from gridsieve.dynamics.events import Events
-from gridsieve.dynamics.inspection import notes_on
+from gridsieve.dynamics.inspection import RESTLESS, notes_on
 from gridsieve.dynamics.settings import Settings
 from gridsieve.dynamics.system import System, prepare
 from gridsieve.errors import InputError, listed
@@ -21,6 +21,9 @@ def open_system(case: Case | str | Path, dyr: str | Path | None, settings: Setti
         _log.warning("These results leave out: %s.", listed(system.binding.unmodelled, most=4))
     if notes := notes_on(system):
         _log.info("Notes on how the case was read: %d. `gridsieve check` lists them.", len(notes))
+    for note in notes:
+        if RESTLESS in note:
+            _log.warning("%s The grid moves before any event.", note)
     return system
 
 

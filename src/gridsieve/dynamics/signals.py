@@ -80,6 +80,11 @@ class Signal:
     def equals(self, other: Value) -> "Signal":
         return Signal("==", self, other)
 
+    def __eq__(self, other: object) -> Any:
+        """Signals are told apart by identity, but `flag == 1` in a user's model must not be plain False."""
+        return self.equals(other) if isinstance(other, int | float) else self is other
+
+    __hash__ = object.__hash__
     __radd__ = __add__
     __rmul__ = __mul__
 

@@ -49,6 +49,9 @@ def _whole_case(equipment: Equipment, path: Path) -> Case:
     if twice := [name for name, times in Counter(map(_name, units)).items() if times > 1]:
         raise InputError(f"{path} lists {listed(twice)} more than once. Give each unit on a bus its own id.")
 
+    if crossed := [_name(unit) for unit in units if unit.q_min > unit.q_max]:
+        notes.append(f"Qmin exceeds Qmax, and the two are swapped: {listed(crossed)}.")
+
     shunt = np.zeros(len(buses), complex)
     for device in equipment.shunts:
         shunt[position[device.bus]] += device.admittance
@@ -89,8 +92,8 @@ def _whole_case(equipment: Equipment, path: Path) -> Case:
             power=np.array([unit.power for unit in units], complex),
             p_min=np.array([unit.p_min for unit in units], float),
             p_max=np.array([unit.p_max for unit in units], float),
-            q_min=np.array([unit.q_min for unit in units], float),
-            q_max=np.array([unit.q_max for unit in units], float),
+            q_min=np.array([min(unit.q_min, unit.q_max) for unit in units], float),
+            q_max=np.array([max(unit.q_min, unit.q_max) for unit in units], float),
             regulates=np.array([unit.regulates and buses[unit.bus].kind != "PQ" for unit in units]),
             regulated_bus=positions(unit.regulated_bus for unit in units),
             v_set=np.array([unit.v_set for unit in units], float),

@@ -29,6 +29,7 @@ Record = dict[str, Any]
 """A piece of powerio's serialised form, the only view that holds load ids and ZIP parts."""
 
 _UNIT_FIELDS = ("zr", "zx", "rt", "xt", "gtap", "wmod", "wpf")
+_METERED_END = re.compile(r"^(\s*\d+[\s,]+)-")  # converted files keep the old mark, a negative second bus
 
 
 def read_network(path: Path) -> Equipment:
@@ -50,6 +51,9 @@ def _read_raw(text: str, path: Path) -> Equipment:
     for_powerio: dict[str, list[Line]]
     for_powerio = layout.sections | {section: [] for section in (*DC_SECTIONS, "MULTI-TERMINAL DC")}
     for_powerio["TRANSFORMER"] = spelled_out(layout, path, notes)
+    for_powerio["BRANCH"] = [
+        line._replace(text=_METERED_END.sub(r"\1", line.text)) for line in layout.sections["BRANCH"]
+    ]
     network = _parse(
         replace(layout, sections=for_powerio).labelled_text(), "psse", path, [layout.header, *lines]
     )

@@ -9,6 +9,7 @@ from gridsieve.grid.equipment import Branch, Bus, Equipment, Unit
 from gridsieve.grid.raw_layout import Line, RawLayout
 
 _DEFAULT_LIMIT = 9999.0
+_IREG_FIELD = 7
 
 
 def complete_units(
@@ -23,7 +24,7 @@ def complete_units(
         equipment.units[place] = unit
 
     buses = {bus.number: bus for bus in equipment.buses}
-    _apply_swing_bus_rules(equipment, buses)
+    _apply_swing_bus_rules(equipment, buses, layout.sections["GENERATOR"])
     for place, (given, line) in enumerate(zip(fields, layout.sections["GENERATOR"], strict=True)):
         unit, ratio = equipment.units[place], given.get("gtap", 1)
         impedance = complex(given.get("rt", 0), given.get("xt", 0))
@@ -66,12 +67,14 @@ def _with_power_factor(unit: Unit, mode: float, factor: float, line: Line, path:
     )
 
 
-def _apply_swing_bus_rules(equipment: Equipment, buses: Mapping[int, Bus]) -> None:
+def _apply_swing_bus_rules(equipment: Equipment, buses: Mapping[int, Bus], lines: list[Line]) -> None:
     """PSS/E has no remote control from a swing bus, nor of a bus that is not of type 1 or 2."""
     local = set()
-    for place, unit in enumerate(equipment.units):
+    for place, (unit, line) in enumerate(zip(equipment.units, lines, strict=True)):
         own, target = buses[unit.bus], buses[unit.regulated_bus]
-        if own is not target and (own.kind == "REF" or target.kind in ("REF", "ISOLATED")):
+        # powerio drops an IREG that the file has no bus for.
+        missing = own is target and line.field(_IREG_FIELD).lstrip("0") not in ("", str(unit.bus))
+        if missing or (own is not target and (own.kind == "REF" or target.kind in ("REF", "ISOLATED"))):
             v_set = abs(own.voltage) if own.kind == "REF" else unit.v_set
             equipment.units[place] = unit._replace(regulated_bus=unit.bus, v_set=v_set)
             local |= {unit.bus} if unit.running else set()
