@@ -165,3 +165,15 @@ def test_select_by_partition_and_by_ranking(table):
 def test_select_names_what_is_wrong(table, change, options, cause):
     with pytest.raises(InputError, match=cause):
         select(table.assign(**change), **{"target": "status"} | options)
+
+
+def test_select_with_knockoffs_finds_planted_columns():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(600, 40))).add_prefix("x")
+    table["y"] = table.iloc[:, :12].sum(axis=1) + rng.normal(size=600)
+    chosen = select(table, "y", "knockoffs")["feature"]
+    assert set(chosen[:12]) == set(table.columns[:12])
+    assert len(chosen) < 20
+    for wrong in ({"method": "knockoffs", "k": 3}, {"fdr": 0.1}):
+        with pytest.raises(InputError, match="Leave out"):
+            select(table, "y", **wrong)

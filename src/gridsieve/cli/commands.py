@@ -129,6 +129,9 @@ def select(
     target: Annotated[str, Option(metavar="COLUMN", help="The column that holds the classes.")],
     method: Method = "fuzzy-rough",
     k: Keep = None,
+    fdr: Annotated[
+        float | None, Option(metavar="SHARE", help="For knockoffs, the false discovery rate. By default 0.1.")
+    ] = None,
     case: Annotated[
         str | None, Option("--case", metavar="CASE", help="Select by the parts of this grid.")
     ] = None,
@@ -138,10 +141,15 @@ def select(
     as_json: Json = False,
 ) -> None:
     """Choose the columns of a table that tell its classes apart."""
-    chosen = gridsieve.select(table, target, method, k, case=case, units=units, seed=seed, workers=workers)
+    chosen = gridsieve.select(
+        table, target, method, k, fdr=fdr, case=case, units=units, seed=seed, workers=workers
+    )
     listed = json.loads(chosen.to_json(orient="split", double_precision=15))["data"]
     result = {"selected": [name for name, _ in listed], "scores": [score for _, score in listed]}
-    show(as_json, result, chosen.to_string(index=False, float_format="{:.4g}".format))
+    text = (
+        chosen.to_string(index=False, float_format="{:.4g}".format) if listed else "No column was selected."
+    )
+    show(as_json, result, text)
 
 
 @app.command()

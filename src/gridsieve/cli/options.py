@@ -27,7 +27,10 @@ Units = Annotated[
     int | None, Option(metavar="N", help="Parts to split the grid into. By default the best number.")
 ]
 Method = Annotated[
-    str, Option(metavar="NAME", help="fuzzy-rough, relief, fisher, mutual-info, mrmr, inffs or mutinffs.")
+    str,
+    Option(
+        metavar="NAME", help="fuzzy-rough, relief, fisher, mutual-info, mrmr, inffs, mutinffs or knockoffs."
+    ),
 ]
 Keep = Annotated[int | None, Option("-k", metavar="K", help="How many features to keep.")]
 Models = Annotated[

@@ -3,20 +3,22 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gridsieve import knockoffs
 from gridsieve.dynamics.status import STABLE, UNSTABLE
-from gridsieve.errors import InputError, listed
+from gridsieve.errors import InputError, check_choice, listed
 from gridsieve.grid.case import Case
 from gridsieve.grid.loading import load_case
 from gridsieve.grid.partition import partition
 from gridsieve.security.columns import OUTCOMES, bus_of, is_set_point, statuses
-from gridsieve.selection import PartitionedSelector, Selector, make_selector
+from gridsieve.selection import METHODS, PartitionedSelector, Selector, make_selector
 from gridsieve.storage.tables import find_columns, numeric_columns, read_table, source_name
 
-FUZZY_ROUGH = "fuzzy-rough"
+FUZZY_ROUGH, KNOCKOFFS = "fuzzy-rough", "knockoffs"
 _EVENT_BOOKKEEPING = ("scenario", "event", "onset", "time")
 _log = logging.getLogger(__name__)
 
@@ -27,6 +29,7 @@ def select(
     method: str = FUZZY_ROUGH,
     k: int | None = None,
     *,
+    fdr: float | None = None,
     case: Case | str | Path | None = None,
     units: int | None = None,
     seed: int = 0,
@@ -37,7 +40,9 @@ def select(
     In a table of operating points, set points and rows that are neither stable nor unstable are left out.
     In a table of events, so are `scenario`, `onset` and `time`.
     With `case`, fuzzy-rough selection runs on each of `units` parts of that grid, and is then coordinated.
+    `knockoffs` takes a false discovery rate `fdr` (0.1) in place of `k`, and its target may be a quantity.
     """
+    selector = _selector(method, k, fdr, seed, workers)
     source, frame = source_name(table), read_table(table)
     if not (found := find_columns(frame, [target], source)):
         raise InputError(f"{source} has no column {target!r}. Its columns are {listed(frame.columns)}.")
@@ -66,12 +71,24 @@ def select(
     names = columns_of_numbers(frame, names, source)
     values = numeric_columns(frame, names, source, allow_empty=~decided)
 
-    selector = make_selector(method, k, seed=seed, workers=workers)
     if case is not None:
         selector = by_partition(names, partition(load_case(case), units, seed).parts, workers=workers)
     selector.fit(values[decided], labels.to_numpy()[decided])
     chosen = selector.selected_[:k]
     return pd.DataFrame({"feature": [names[column] for column in chosen], "score": selector.scores_[chosen]})
+
+
+def _selector(method: str, k: int | None, fdr: float | None, seed: int, workers: int | None) -> Any:
+    check_choice("selection method", method, (*METHODS, KNOCKOFFS))
+    if method != KNOCKOFFS:
+        if fdr is not None:
+            raise InputError(
+                f"Only {KNOCKOFFS} bound the false discovery rate. Leave out --fdr for {method}."
+            )
+        return make_selector(method, k, seed=seed, workers=workers)
+    if k is not None:
+        raise InputError("Knockoffs keep as many columns as --fdr allows. Leave out -k.")
+    return knockoffs.KnockoffSelector(0.1 if fdr is None else fdr, random_state=seed, groups="auto")
 
 
 def by_partition(
