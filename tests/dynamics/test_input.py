@@ -222,7 +222,7 @@ def test_check_compares_the_files_voltages_with_the_whole_case(tmp_path):
         ({"until": float("nan")}, "until must be"),
         ({"until": 0.5}, "simulation ends at 0.5"),
         ({"step": 0}, "step must be"),
-        ({"until": 3600, "step": 1e-5}, "limit of"),
+        ({"until": 3600, "step": 0.002}, "limit of"),
     ],
 )
 def test_a_bad_setting_names_its_cause(options, cause):

@@ -1,5 +1,7 @@
 import os
 import socket
+import subprocess
+import sys
 import threading
 from contextlib import ExitStack
 
@@ -81,3 +83,16 @@ def test_a_scheduler_that_is_not_there_is_reported(monkeypatch):
         address = f"127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(gridsieve.GridsieveError, match="Cannot reach"), gridsieve.on_cluster(address):
             pass
+
+
+@pytest.mark.parametrize(("scheme", "encryption"), [("tls", "False"), ("tcp", "True")])
+def test_an_address_at_odds_with_the_tls_settings_is_a_plain_error(cluster, tmp_path, scheme, encryption):
+    command = "-m", "gridsieve", "select", "a.csv", "--target", "b", "--scheduler"
+    ended = subprocess.run(
+        [sys.executable, *command, cluster.address.replace("tcp", scheme)],
+        env=os.environ
+        | {"DASK_CONFIG": str(tmp_path), "DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION": encryption},
+        capture_output=True,
+        text=True,
+    )
+    assert (ended.returncode, "needs tls://" in ended.stderr, "Traceback" in ended.stderr) == (2, True, False)

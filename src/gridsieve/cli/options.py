@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
+from gridsieve.jobs.tasks import MOST_WORKERS
+
 if TYPE_CHECKING:
     from gridsieve.dynamics.settings import SimulationOptions
 
@@ -21,7 +23,9 @@ OutputTable = Annotated[
 OutputFolder = Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="A folder to write.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a study that is already there.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same result.")]
-Workers = Annotated[int | None, Option(min=1, metavar="N", help="Threads. By default one for each core.")]
+Workers = Annotated[
+    int | None, Option(min=1, max=MOST_WORKERS, metavar="N", help="Threads. By default one for each core.")
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Units = Annotated[
     int | None, Option(metavar="N", help="Parts to split the grid into. By default the best number.")

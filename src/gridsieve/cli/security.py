@@ -279,11 +279,13 @@ def advise(
     as_json: Json = False,
 ) -> None:
     """Find the least redispatch that makes each point secure, and check it by simulation."""
-    from gridsieve.storage.tables import check_table_path, write_table
+    from gridsieve.storage.tables import check_table_path, check_table_size, rough_shape, write_table
 
     check_table_path(output, inputs=[table])
     declare_models(models)
-    advice = gridsieve.security.advise(study, table, section=section, margin=margin, workers=workers)
+    region = gridsieve.security.SecurityRegion.load(study)
+    check_table_size(output, rough_shape(table)[0], len(region.judge.envelope.columns))
+    advice = region.advise(table, section=section, margin=margin, workers=workers)
     write_table(advice, output)
     moved = advice["moved_mw"]
     counts = {

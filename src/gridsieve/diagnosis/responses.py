@@ -25,6 +25,7 @@ from gridsieve.measurements.pmu import PMU
 AFTER = 0.5
 """Seconds of frames that follow the onset."""
 _BEFORE = 0.1  # longer than half of any window, so that the first frame is untouched by the event
+_FINEST_RECORD = 1 / 480  # seconds: a finer step is simulated, but not each is recorded
 _SCENARIOS_PER_TASK = 64
 _DRAWS = 20
 
@@ -73,6 +74,7 @@ def simulate_responses(
     The classes take turns, so any leading part is balanced.
     """
     case, rate, step = system.case, pmus[0].rate, system.settings.step
+    step *= math.ceil(_FINEST_RECORD / step - 1e-6)
     start = step * math.ceil(_BEFORE / step + 1 / (rate * step))
     before = math.ceil(_BEFORE * rate)
     frames = before + math.floor(AFTER * rate + 1e-9)

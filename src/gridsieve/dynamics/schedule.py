@@ -19,6 +19,7 @@ from gridsieve.grid.case import Floats, Indices
 from gridsieve.grid.names import unit_label
 
 DEFAULT_UNTIL = 5.0
+MOST_STEPS = 2_000_000
 _SHORTEST_WINDOW, _LONGEST_WINDOW = 1.5, 2.5  # long enough to hold a peak of an inter-area swing
 
 
@@ -55,6 +56,11 @@ def make_schedule(system: System, contingencies: Sequence[Events]) -> Schedule:
     )
     if settings.early_stop and settings.criteria.growing_swings:
         deadline = np.maximum(deadline, settled)
+    if (steps := deadline.max() / settings.step) > MOST_STEPS:
+        raise InputError(
+            f"A scenario takes at most {MOST_STEPS:,} steps, not {steps:,.0f}. "
+            "Simulate a shorter time, or raise --step and --interval."
+        )
     # Nothing moves before the first event, so a run that may stop early may also start late.
     start = np.minimum(time[first_action], deadline) * settings.early_stop
     window = np.clip((deadline - last) / 2, _SHORTEST_WINDOW, _LONGEST_WINDOW)

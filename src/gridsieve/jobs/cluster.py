@@ -29,6 +29,11 @@ _HELD_BY_A_WORKER = 8
 _log = logging.getLogger(__name__)
 
 
+class _Client(distributed.Client):
+    def __del__(self) -> None:
+        """`connect` closes it. After a failed start, Dask's would hold up the exit and print a traceback."""
+
+
 @contextmanager
 def connect(scheduler: "str | distributed.Client") -> Iterator["Cluster"]:
     """A client that the caller gives stays open."""
@@ -36,10 +41,11 @@ def connect(scheduler: "str | distributed.Client") -> Iterator["Cluster"]:
         yield Cluster(scheduler)
         return
     try:
-        client = distributed.Client(scheduler, timeout=_CONNECTING_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
+        client = _Client(scheduler, timeout=_CONNECTING_SECONDS, set_as_default=False)
+    except (OSError, RuntimeError, TypeError, ValueError) as error:
         raise GridsieveError(
-            f"Cannot reach a Dask scheduler at {scheduler}: {error}. Check the address, and that it runs."
+            f"Cannot reach a Dask scheduler at {scheduler}: {str(error).rstrip('.')}. Check the address, and "
+            "that it runs. One with TLS needs tls://, and certificates in Dask's configuration."
         ) from error
     try:
         yield Cluster(client)

@@ -18,6 +18,7 @@ Complex = TypeVar("Complex", np.complex64, np.complex128)
 QUANTITIES = ("V", "angle", "freq")
 SLOWEST_RATE, FASTEST_RATE, FASTEST_SAMPLING = 25, 120, 20_000
 _TAPS = 15
+MOST_VALUES = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,13 @@ class PMU:
             trajectory[[f"{kind}_{bus}" for bus in buses]].to_numpy() for kind in QUANTITIES[:2]
         )
         time = trajectory["time"].to_numpy()
-        frames = time[0] + np.arange(math.floor((time[-1] - time[0]) * self.rate + 1e-6) + 1) / self.rate
+        count = math.floor((time[-1] - time[0]) * self.rate + 1e-6) + 1
+        if count * len(QUANTITIES) * len(buses) > MOST_VALUES:
+            raise InputError(
+                f"{count:,} frames of {len(buses):,} PMUs would pass the limit of {MOST_VALUES:,} values. "
+                "Lower the rate, or take fewer buses or a shorter time."
+            )
+        frames = time[0] + np.arange(count) / self.rate
         if len(frames) < 2:
             raise InputError(
                 f"The simulation is shorter than one frame at {self.rate:g} a second. Raise --until."

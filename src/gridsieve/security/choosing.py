@@ -14,11 +14,15 @@ from gridsieve.errors import InputError, check_choice, listed
 from gridsieve.grid.case import Case
 from gridsieve.grid.loading import load_case
 from gridsieve.grid.partition import partition
+from gridsieve.jobs import worker_count
 from gridsieve.security.columns import OUTCOMES, bus_of, is_set_point, statuses
 from gridsieve.selection import METHODS, PartitionedSelector, Selector, make_selector
-from gridsieve.storage.tables import find_columns, numeric_columns, read_table, source_name
+from gridsieve.selection.reduct import MOST_ROWS
+from gridsieve.storage.tables import find_columns, numeric_columns, read_table, rough_shape, source_name
 
 FUZZY_ROUGH, KNOCKOFFS = "fuzzy-rough", "knockoffs"
+# Fuzzy-rough selection has a lower limit of its own, which rows that are left out do not count toward.
+_OVER_PAIRS, _MOST_ROWS_TO_PAIR = (FUZZY_ROUGH, "relief"), 2 * MOST_ROWS
 _EVENT_BOOKKEEPING = ("scenario", "event", "onset", "time")
 _log = logging.getLogger(__name__)
 
@@ -42,8 +46,13 @@ def select(
     With `case`, fuzzy-rough selection runs on each of `units` parts of that grid, and is then coordinated.
     `knockoffs` takes a false discovery rate `fdr` (0.1) in place of `k`, and its target may be a quantity.
     """
-    selector = _selector(method, k, fdr, seed, workers)
-    source, frame = source_name(table), read_table(table)
+    selector, source = _selector(method, k, fdr, seed, worker_count(workers)), source_name(table)
+    if method in _OVER_PAIRS and (rows := rough_shape(table)[0]) > _MOST_ROWS_TO_PAIR:
+        raise InputError(
+            f"{source} has about {rows:,} rows, which is too many for {method} to compare all pairs of. "
+            f"Give a sample of at most {MOST_ROWS:,}, or use another --method."
+        )
+    frame = read_table(table)
     if not (found := find_columns(frame, [target], source)):
         raise InputError(f"{source} has no column {target!r}. Its columns are {listed(frame.columns)}.")
     if not len(frame):

@@ -95,6 +95,7 @@ def learn(
         columns, space.features, require, forbid, list(space.sections), method, k, len(studied)
     )
     budget = Budget.for_job(len(system.case.buses.number), len(studied), risks, n, calibration_points)
+    check_count(system.case, budget.calibration, "calibration points, which a lower --risk raises,")
     if pipeline == PAPER:
         budget = replace(budget, training=n or _PAPER_POINTS, hypercube=n or _PAPER_POINTS)
 

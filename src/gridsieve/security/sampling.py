@@ -13,6 +13,7 @@ from gridsieve.dynamics.status import STATUSES
 from gridsieve.errors import InputError
 from gridsieve.grid.case import Case
 from gridsieve.grid.operating_points import Sampling
+from gridsieve.jobs import worker_count
 from gridsieve.jobs.seeds import random_stream
 from gridsieve.security.clearing import resolve_contingency
 from gridsieve.security.contingencies import describe as describe
@@ -61,18 +62,24 @@ def sample(
         check_table_path(
             output, inputs=[Path(each) for each in (points, snapshots) if isinstance(each, str | Path)]
         )
+    worker_count(workers)
     system = open_system(case, dyr, Settings(**options))
     events = resolve_contingency(system, contingency)
     labeller = open_labeller(system, [events], sampling, ranges, snapshots, sections, workers)
-    if points is None:
-        count = DEFAULT_POINTS if n is None else n
+
+    def check_size(count: int) -> None:
         check_count(system.case, count)
+        if output is not None:
+            check_table_size(output, count, len(labeller.space.columns) + 2)
+
+    if points is None:
+        check_size(count := DEFAULT_POINTS if n is None else n)
         set_points = labeller.distribution.draw(count, random_stream(seed))
     else:
         given = read_table(points)
         labeller.space = labeller.space.suited_to(given)
         set_points = labeller.space.read_set_points(given, source_name(points))
-        check_count(system.case, len(set_points))
+        check_size(len(set_points))
     outcomes = []
 
     def batches() -> Iterator[pd.DataFrame]:
@@ -83,7 +90,6 @@ def sample(
             yield batch
 
     if output is not None:
-        check_table_size(output, len(set_points), len(labeller.space.columns) + 2)
         write_batches(batches(), output)
     table = pd.concat(batches() if output is None else outcomes, ignore_index=True)
     counts = {name: int((table["status"] == name).sum()) for name in STATUSES}

@@ -147,6 +147,8 @@ def make_sieve(
     candidates = list(dict.fromkeys([*required, *(name for name in measurements if name not in forbidden)]))
     if not candidates:
         raise InputError("Every measurement is forbidden. Leave some to choose from.")
+    if k is not None and k > len(candidates):
+        raise InputError(f"There are {len(candidates):,} measurements, so {k:,} cannot be kept. Lower -k.")
     position = {name: column for column, name in enumerate(names)}
     return Sieve(names, np.array([position[name] for name in candidates]), len(required), method, k, outputs)
 
