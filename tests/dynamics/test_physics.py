@@ -71,12 +71,16 @@ def test_bus_frequency_has_no_spike_at_a_switching():
     assert (table.filter(like="freq_") - 60).abs().to_numpy().max() < 0.2
 
 
-@pytest.mark.parametrize(("loads", "exponent"), [("impedance", 2), ("current", 1), ("power", 0)])
-def test_a_load_follows_its_model(loads, exponent):
+@pytest.mark.parametrize(
+    ("loads", "exponents"),
+    [("impedance", (2, 2)), ("current", (1, 1)), ("power", (0, 0)), ("Current / impedance", (1, 2))],
+)
+def test_a_load_follows_its_model(loads, exponents):
     table = simulate(IEEE39, "trip gen 32", loads=loads, flows=True)
-    drawn = -table.filter(regex=r"^P_4_").sum(axis=1)
     assert np.ptp(table["V_4"]) > 0.01
-    np.testing.assert_allclose(drawn / drawn[0], (table["V_4"] / table["V_4"][0]) ** exponent, atol=1e-5)
+    for power, exponent in zip("PQ", exponents, strict=True):
+        drawn = -table.filter(regex=f"^{power}_4_").sum(axis=1)
+        np.testing.assert_allclose(drawn / drawn[0], (table["V_4"] / table["V_4"][0]) ** exponent, atol=1e-5)
 
 
 def test_tripped_equipment_carries_nothing_until_it_returns():

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -177,3 +178,11 @@ def test_select_with_knockoffs_finds_planted_columns():
     for wrong in ({"method": "knockoffs", "k": 3}, {"fdr": 0.1}):
         with pytest.raises(InputError, match="Leave out"):
             select(table, "y", **wrong)
+
+
+def test_each_point_says_that_equipment_was_left_unmodelled():
+    case = load_case("ieee39")
+    lacking = replace(case, records=tuple(record for record in case.records if record.bus != 37))
+    table = security.sample(lacking, "fault bus 16 for 12cy", 40, allow_unmodelled=True)
+    assert set(table["status"]) == {"stable", "unstable"}
+    assert table["reason"].str.endswith("some equipment is left unmodelled").all()

@@ -84,7 +84,10 @@ def with_options(name: str, gather: Callable[..., Any]) -> Callable[[Command], C
 def modelling(
     loads: Annotated[
         str,
-        Option(metavar="MODEL", help="impedance, current, power, or a mix such as power=0.2,impedance=0.8."),
+        Option(
+            metavar="MODEL",
+            help="impedance, current, power, power=0.2,impedance=0.8, or P/Q as current/impedance.",
+        ),
     ] = "impedance",
     allow_unmodelled: Annotated[
         bool,

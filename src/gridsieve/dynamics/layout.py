@@ -72,8 +72,9 @@ class Network(NamedTuple):
     shortest_slope_step: float
     load_bus: Indices
     watched_loads: Indices
-    current_share: float
-    power_share: float
+    current_share: complex
+    power_share: complex
+    """Of each load's P as the real part, and of its Q as the imaginary part."""
 
 
 class Calls(NamedTuple):

@@ -12,9 +12,12 @@ from gridsieve.grid.lanes import (
     any_lane,
     broadcast,
     complexes,
+    imag,
     maximum,
     minimum,
+    real,
     reals,
+    rectangular,
     sqrt,
     squared_magnitude,
     where,
@@ -63,7 +66,7 @@ def refactor(pattern: Pattern, network: Network, rows: Layout, work: Floats) -> 
 def solve_network(pattern: Pattern, network: Network, calls: Calls, rows: Layout, work: Floats) -> None:
     """A lane that has settled keeps its currents, and so its voltages, however long its neighbours take."""
     voltage, row = complexes(work, rows.voltage), reals(work, 0)
-    loads_vary, converters = network.current_share + network.power_share > 0, len(network.converters) > 0
+    loads_vary, converters = network.current_share + network.power_share != 0, len(network.converters) > 0
     moving = row[rows.finished] == 0.0
     factors, from_machines = complexes(work, rows.matrix), complexes(work, rows.machine_currents)
     unsettled, iterated = broadcast(False), pattern.order[pattern.first_iterated :]
@@ -163,14 +166,15 @@ def _load_currents(network: Network, rows: Layout, work: Floats, lanes: Lanes) -
     extra, row, change = complexes(work, rows.load_current), reals(work, 0), broadcast(0.0)
     for load in range(len(network.load_bus)):
         at_load, before = complexes(work, rows.voltage)[network.load_bus[load]], row[rows.load_voltage + load]
-        now, excess = squared_magnitude(at_load), broadcast(0.0)
+        now, excess = squared_magnitude(at_load), broadcast(0j)
         if network.power_share:
             excess += network.power_share * (before / maximum(now, minimum(before, _POWER_FLOOR**2)) - 1.0)
         if network.current_share:
             ratio = sqrt(before / maximum(now, minimum(before, _CURRENT_FLOOR**2)))
             excess += network.current_share * (ratio - 1.0)
-        excess = where(row[rows.load_outages + load] == 0.0, excess, 0.0)
-        drawn = complexes(work, rows.load_admittance)[load] * at_load * excess
+        excess = where(row[rows.load_outages + load] == 0.0, excess, 0j)
+        admittance = complexes(work, rows.load_admittance)[load]
+        drawn = rectangular(real(admittance) * real(excess), imag(admittance) * imag(excess)) * at_load
         change = maximum(change, squared_magnitude(drawn - extra[load]))
         extra[load] = where(lanes, drawn, extra[load])
     return change > _LOAD_TOLERANCE**2

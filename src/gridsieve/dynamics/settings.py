@@ -57,7 +57,8 @@ class Settings:
     """Seconds to simulate. By default 5, or 3 past the last switching if that is later."""
     step: float = 1 / 120
     loads: str = "impedance"
-    """`impedance`, `current`, `power`, or a mix such as `power=0.2,current=0.3,impedance=0.5`."""
+    """`impedance`, `current`, `power`, or a mix such as `power=0.2,current=0.3,impedance=0.5`.
+    `current/impedance` gives P the first model and Q the second."""
     criteria: Criteria = field(default_factory=Criteria)
     early_stop: bool = True
     """False runs every scenario from 0 to exactly `until`."""
@@ -72,15 +73,19 @@ class Settings:
             raise InputError(f"step must be between 0.00001 and 0.05 s, not {self.step:g}.")
         self.load_shares()
 
-    def load_shares(self) -> tuple[float, ...]:
-        """The share of each of `LOAD_PARTS`."""
+    def load_shares(self) -> tuple[complex, ...]:
+        """The share of each of `LOAD_PARTS`: in P as its real part, and in Q as its imaginary part."""
+        active, apart, reactive = self.loads.partition("/")
+        return tuple(map(complex, self._shares(active), self._shares(reactive if apart else active)))
+
+    def _shares(self, mix: str) -> tuple[float, ...]:
         shares = dict.fromkeys(LOAD_PARTS, 0.0)
-        for text in re.split("[,;+]", self.loads.lower()):
+        for text in re.split("[,;+]", mix.lower()):
             part = _LOAD_PART.fullmatch(text)
             if not part or part[1] not in shares:
                 raise InputError(
                     f"Cannot read the load model {self.loads!r}. Give impedance, current or power, "
-                    "or a mix such as power=0.2,current=0.3,impedance=0.5."
+                    "a mix such as power=0.2,current=0.3,impedance=0.5, or P/Q as in current/impedance."
                 )
             shares[part[1]] += float(part[2] or 1) / (100 if part[3] else 1)
         if not math.isclose(total := sum(shares.values()), 1, abs_tol=1e-6):

@@ -117,7 +117,7 @@ class System:
     def _pattern(self) -> Pattern:
         network = self.network
         iterated = network.machine_bus[network.converters].tolist()
-        if network.current_share + network.power_share > 0:
+        if network.current_share or network.power_share:
             iterated += network.load_bus.tolist()
         pattern, mutual = grid_pattern(self.case, tuple(iterated)), network.branch_admittance
         shifts_phase = (mutual[:, 0, 1] != mutual[:, 1, 0]).any()

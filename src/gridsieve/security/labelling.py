@@ -89,6 +89,11 @@ class Labeller:
             size // math.isqrt(len(contingencies)) // LANES * LANES, _FEWEST_POINTS_PER_TASK
         )
 
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        """What every result has to say."""
+        return ("some equipment is left unmodelled",) if self.system.binding.unmodelled else ()
+
     def solve(self, points: SetPoints) -> Solved:
         solution = self.distribution.solve(points)
         reason = infeasibility(self.system.case, solution, self.distribution.sampling)

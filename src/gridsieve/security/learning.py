@@ -119,14 +119,14 @@ def learn(
             )
         features = [columns[column] for column in trained.features]
         envelope = Envelope.around(columns, reference, trained.features, space.sections)
-        caveats = _caveats(labeller, apart)
+        uncovered = [f"contingencies that split the grid are not covered: {len(apart)}"] if apart else []
         judge = Judge(
             list(map(describe, studied)),
             features,
             dict(space.sections),
             trained.model,
             envelope,
-            caveats=caveats,
+            caveats=(*labeller.caveats, *uncovered),
         )
 
         fresh = calibration_table(
@@ -188,15 +188,6 @@ def _method(pipeline: str, method: str | None, n: int | None) -> str:
             f"The {PAPER} pipeline has no network whose {GRADIENT} could select. Choose another method."
         )
     return method or (FUZZY_ROUGH if pipeline == PAPER else GRADIENT)
-
-
-def _caveats(labeller: Labeller, apart: dict[str, str]) -> tuple[str, ...]:
-    """What every verdict of the study has to say."""
-    unmodelled = ["the study leaves some equipment unmodelled"] if labeller.system.binding.unmodelled else []
-    return (
-        *unmodelled,
-        *([f"contingencies that split the grid are not covered: {len(apart)}"] if apart else []),
-    )
 
 
 def _reference_points(labeller: Labeller, count: int, rng: np.random.Generator) -> Floats:

@@ -80,12 +80,13 @@ def sample(
         labeller.space = labeller.space.suited_to(given)
         set_points = labeller.space.read_set_points(given, source_name(points))
         check_size(len(set_points))
-    outcomes = []
+    outcomes, caveats = [], labeller.caveats
 
     def batches() -> Iterator[pd.DataFrame]:
         parts = labeller.label(set_points, progress="Simulating")
         for first in parts:
             together = Labelled.joined([first, *islice(parts, _VALUES_AT_ONCE // first.values.size)])
+            together.reason[:] = ["; ".join(filter(None, (text, *caveats))) for text in together.reason]
             outcomes.append((batch := together.to_frame(labeller.space.columns))[["status", "reason"]].copy())
             yield batch
 
