@@ -1,15 +1,13 @@
 """The page that sets our results beside the fault paper's."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 
-from gridsieve.papers import diagnosis_published as published
 from gridsieve.papers import diagnosis_tables as tables
 from gridsieve.papers.diagnosis_figures import LABELS, box_figure, effect_figures, example_figures
 from gridsieve.papers.diagnosis_neighbors import NEIGHBORS
-from gridsieve.papers.diagnosis_samples import CASE, EXAMPLE_EVENT, FULL, UNSEEN_SAMPLING, Protocol
+from gridsieve.papers.diagnosis_samples import CASE, EXAMPLE_EVENT, UNSEEN_SAMPLING, Protocol
 from gridsieve.papers.diagnosis_svm import PairwiseSVM
 from gridsieve.papers.diagnosis_trials import (
     BASELINE,
@@ -22,7 +20,7 @@ from gridsieve.papers.diagnosis_trials import (
     SEARCH_ROWS,
     learning_rate,
 )
-from gridsieve.report.page import Block, Details, Fact, Facts, Section, Table, Text, write_page
+from gridsieve.report.page import Block, Details, Fact, Facts, Section, Table, Text
 
 _HEADINGS = LABELS | {"paper_text": "Paper's text", "count": "Features", "data_set": "Data set"}
 _SCENARIOS = {BASELINE: "All features", FEATURES: "S1: selected features", KNOCKOFFS: "S2: their knockoffs"}
@@ -31,29 +29,19 @@ _SCENARIOS = {BASELINE: "All features", FEATURES: "S1: selected features", KNOCK
 @dataclass(frozen=True)
 class Findings:
     protocol: Protocol
-    quick: bool
     example: pd.DataFrame
     runs: pd.DataFrame
     cells: pd.DataFrame
 
 
-def quick_warning(protocol: Protocol) -> str:
-    def extent(of: Protocol) -> str:
-        return f"{of.samples} samples a class, {of.folds} folds and at most {of.most_features} features"
-
-    return f"This is a quick run, with {extent(protocol)}. The full one has {extent(FULL)}."
-
-
-def write_report(path: Path, findings: Findings) -> None:
-    sections = [
+def report_sections(findings: Findings) -> list[Section]:
+    return [
         Section("The result", _result(findings)),
         Section("The data", _data(findings)),
         *(Section(name, _scores(findings, name, table)) for table, name in enumerate(CLASSIFIERS, start=1)),
         Section("Resistance, noise and rate", _effects(findings)),
         Section("Departures from the paper", _departures(findings)),
     ]
-    title = f"{'Quick reproduction' if findings.quick else 'Reproduction'} of the fault diagnosis paper"
-    write_page(path, title, published.TITLE, sections)
 
 
 def _result(findings: Findings) -> list[Block]:
@@ -65,7 +53,6 @@ def _result(findings: Findings) -> list[Block]:
         for score in [means[scenario]]
     ]
     return [
-        *([Text(quick_warning(findings.protocol), "warning")] if findings.quick else []),
         Text(tables.verdict(findings.cells), "neutral"),
         Facts(facts),
         Text(

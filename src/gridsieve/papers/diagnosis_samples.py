@@ -52,6 +52,9 @@ class Protocol:
     checks_gan: bool = True
     """Whether each data set's first fold repeats the paper's best pipeline with a GAN of full length."""
 
+    def __str__(self) -> str:
+        return f"{self.samples} samples a class, {self.folds} folds and at most {self.most_features} features"
+
 
 FULL = Protocol()
 QUICK = Protocol(samples=50, folds=2, unseen_points=2, feature_step=16, most_features=34, checks_gan=False)

@@ -5,26 +5,26 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
-import pandas as pd
-
 from gridsieve.dynamics.opening import open_system
 from gridsieve.dynamics.status import FAILED, INFEASIBLE
 from gridsieve.grid.partition import modularity, partition
-from gridsieve.jobs import worker_count
 from gridsieve.papers import security_published as published
 from gridsieve.papers import security_samples as samples
 from gridsieve.papers import security_tables as tables
-from gridsieve.papers.security_report import Findings, quick_warning, write_report
+from gridsieve.papers.security_report import Findings, report_sections
+from gridsieve.papers.outcome import Outcome
+from gridsieve.papers.security_samples import Protocol
 from gridsieve.papers.security_trials import run_trials
 from gridsieve.security.power_space import power_space
-from gridsieve.storage.folders import write_summary
-from gridsieve.storage.tables import write_table
 
 _log = logging.getLogger(__name__)
 
 
-def settings(quick: bool) -> dict[str, object]:
-    protocol = samples.QUICK if quick else samples.FULL
+def protocol_for(quick: bool) -> Protocol:
+    return samples.QUICK if quick else samples.FULL
+
+
+def settings(protocol: Protocol) -> dict[str, object]:
     return {
         "case": samples.CASE,
         "seeds": protocol.seeds,
@@ -38,13 +38,10 @@ def settings(quick: bool) -> dict[str, object]:
     }
 
 
-def reproduce_into(folder: Path, *, quick: bool, seed: int, workers: int | None) -> pd.DataFrame:
-    started, threads = time.perf_counter(), worker_count(workers)
-    protocol = samples.QUICK if quick else samples.FULL
-    if quick:
-        _log.warning("%s", quick_warning(protocol))
+def run(_steps: Path, protocol: Protocol, seed: int, workers: int) -> Outcome:
+    started = time.perf_counter()
     system = open_system(samples.CASE, None, samples.SETTINGS)
-    durations = samples.sample_durations(system, protocol, seed, threads)
+    durations = samples.sample_durations(system, protocol, seed, workers)
     for duration in durations:
         counts = duration.counts()
         level = logging.WARNING if counts[INFEASIBLE] or counts[FAILED] else logging.INFO
@@ -52,31 +49,29 @@ def reproduce_into(folder: Path, *, quick: bool, seed: int, workers: int | None)
         _log.log(level, "%s, all seeds: %s.", duration.contingency, text)
 
     split = partition(system.case, samples.UNITS, seed)
-    runs = run_trials(durations, split.parts, protocol.grid, threads)
+    runs = run_trials(durations, split.parts, protocol.grid, workers)
     findings = Findings(
         system.case,
         protocol,
-        quick,
         durations,
         split,
         modularity(system.case, published.PARTS),
         tables.partition_table(power_space(system.case).features, split.parts),
         tables.comparison(runs, durations),
     )
-    write_table(findings.parts, folder / "table1.csv")
-    write_table(tables.rows_of(findings.scores, tables.TABLE_2 + tables.BASELINES), folder / "table2.csv")
-    write_table(tables.rows_of(findings.scores, tables.TABLE_3), folder / "table3.csv")
-    write_table(runs, folder / "runs.csv")
-    write_report(folder / "report.html", findings)
-    run = {"quick": quick, "seed": seed, "workers": threads, "seconds": time.perf_counter() - started}
-    write_summary(folder, "reproduction", {"paper": "security", **run, **_summary(findings)})
-    return tables.for_terminal(findings.scores)
+    files = {
+        "table1.csv": findings.parts,
+        "table2.csv": tables.rows_of(findings.scores, tables.TABLE_2 + tables.BASELINES),
+        "table3.csv": tables.rows_of(findings.scores, tables.TABLE_3),
+        "runs.csv": runs,
+    }
+    sections = report_sections(findings)
+    summary = {"workers": workers, "seconds": time.perf_counter() - started, **_summary(findings)}
+    return Outcome(published.TITLE, tables.for_terminal(findings.scores), files, sections, summary)
 
 
 def _summary(findings: Findings) -> dict[str, object]:
     return {
-        "title": published.TITLE,
-        "settings": settings(findings.quick),
         "durations": [
             {
                 "source": duration.name,

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -16,14 +15,13 @@ from gridsieve.papers.security_samples import (
     FAULT,
     FEWEST_TRAINING_ROWS,
     FOLDS,
-    FULL,
     SAMPLING,
     TRAINING_SHARE,
     Duration,
     Protocol,
 )
 from gridsieve.papers.security_tables import BASELINES, PAPER, TABLE_2, TABLE_3, rows_of
-from gridsieve.report.page import Block, Fact, Facts, Section, Table, Text, write_page
+from gridsieve.report.page import Block, Fact, Facts, Section, Table, Text
 
 # Each score's heading, and the formats of our figures and of the paper's.
 _SCORE_COLUMNS = {
@@ -39,7 +37,6 @@ _SCORE_COLUMNS = {
 class Findings:
     case: Case
     protocol: Protocol
-    quick: bool
     durations: list[Duration]
     partition: Partition
     papers_modularity: float
@@ -48,15 +45,8 @@ class Findings:
     scores: pd.DataFrame
 
 
-def quick_warning(protocol: Protocol) -> str:
-    def extent(of: Protocol) -> str:
-        return f"{of.seeds} seeds and {len(of.grid)} x {len(of.grid)} values of C and sigma"
-
-    return f"This is a quick run, with {extent(protocol)}. The full one has {extent(FULL)}."
-
-
-def write_report(path: Path, findings: Findings) -> None:
-    sections = [
+def report_sections(findings: Findings) -> list[Section]:
+    return [
         Section("The experiment", _experiment(findings)),
         Section("The partition", _partition(findings)),
         Section("Before and after selection", _before_and_after(findings)),
@@ -65,14 +55,12 @@ def write_report(path: Path, findings: Findings) -> None:
         Section("Projections of the region", _projections(findings)),
         Section("The points", [_points(findings.durations)]),
     ]
-    title = f"{'Quick reproduction' if findings.quick else 'Reproduction'} of the security paper"
-    write_page(path, title, published.TITLE, sections)
 
 
 def _experiment(findings: Findings) -> list[Block]:
     protocol, training = findings.protocol, round(TRAINING_SHARE * findings.protocol.points)
     facts = [Fact("Stable in the paper", f"{published.STABLE_SHARE:.1%}", "fault held for 5 cycles")]
-    warnings = [quick_warning(protocol)] if findings.quick else []
+    warnings = []
     for duration in findings.durations:
         counts = duration.counts()
         share = f"{duration.stable_percent().mean():.1f}%"

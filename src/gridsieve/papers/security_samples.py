@@ -41,6 +41,9 @@ class Protocol:
     durations: tuple[tuple[str, str], ...] = (("5 cycles", "5cy"), ("critical time", "cct"))
     """What the tables call each duration of the fault, and how an event writes it."""
 
+    def __str__(self) -> str:
+        return f"{self.seeds} seeds and {len(self.grid)} x {len(self.grid)} values of C and sigma"
+
 
 FULL = Protocol()
 QUICK = Protocol(seeds=3, grid=DEFAULT_GRID)
