@@ -33,8 +33,7 @@ def every_figure():
         figures.network_figure(case, [[1, 2, 3]], NAME, {16: NAME}, {0: NAME}, [15]),
         figures.region_figure(x, x, x > 0, NAME, "y", (x, x, x + x[:, None])),
         figures.curves_figure(x, pd.DataFrame({NAME: x}), "y", shaded=(0, 0.1)),
-        figures.bar_figure(pd.Series({NAME: 1.0}), "score", pd.Series({NAME: 0.1})),
-        figures.line_figure(x, {NAME: x, "b": -x}, "x", "y", {NAME: x**2}),
+        figures.line_figure(x, {NAME: x, "b": -x}, "x", "y"),
         figures.histogram_figure({"a": x}, "x", {NAME: 0}),
         figures.heatmap_figure(pd.DataFrame(np.eye(2), [NAME, "b"], ["a", "b"]), "x", "y", "z"),
     ]
@@ -61,7 +60,7 @@ class TestInABrowser:
         for selector in ("h1", "h2", "nav a", "main p", "dt", "dd", "th", "td", "code", "summary"):
             assert page.locator(selector).first.text_content() == NAME
         texts = [plot.locator("text").all_text_contents() for plot in page.locator(".plot").all()]
-        assert [any(NAME in text for text in each) for each in texts] == [True] * 7
+        assert [any(NAME in text for text in each) for each in texts] == [True] * 6
 
     def test_users_text_stays_text_on_hovering(self, page):
         for index, point in (
@@ -85,7 +84,7 @@ class TestInABrowser:
 
 
 def test_plotly_is_included_once_and_only_where_needed():
-    figure = Figure(figures.bar_figure(pd.Series({"a": 1}), "x"))
+    figure = Figure(figures.line_figure([0], {"a": [1]}, "x", "y"))
     pages = [render_page("", "", [Section("", [Row([figure] * count)])]) for count in (0, 1, 3)]
     assert [len(re.findall(r"\* plotly\.js v", text)) for text in pages] == [0, 1, 1]
 

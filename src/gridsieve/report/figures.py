@@ -1,7 +1,6 @@
 """The charts of a report. Labels and names may be users' text."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,6 @@ from gridsieve.report.network import network_figure
 from gridsieve.report.style import INK, STABLE, UNSTABLE, colour, new_figure, plain
 
 __all__ = [
-    "bar_figure",
     "curves_figure",
     "heatmap_figure",
     "histogram_figure",
@@ -73,72 +71,22 @@ def region_figure(
     return figure.update_layout(legend_itemsizing="constant")
 
 
-def bar_figure(
-    values: "pd.Series[Any] | pd.DataFrame",
-    value_label: str,
-    spread: "pd.Series[Any] | pd.DataFrame | None" = None,
-) -> go.Figure:
-    """Horizontal bars, one per row and labelled by the index. A DataFrame's columns stand side by side.
-
-    `spread` has the shape of `values` and gives the half-width of error bars.
-    """
-    table = pd.DataFrame(values)
-    errors = None if spread is None else pd.DataFrame(spread).to_numpy(dtype=float)
-    labels = [plain(label) for label in table.index]
-    figure = new_figure(value_label, height=90 + len(table) * (10 + 16 * table.shape[1]))
-    for index, (name, column) in enumerate(table.items()):
-        figure.add_bar(
-            x=column.to_numpy(dtype=float),
-            orientation="h",
-            name=plain(name) if table.shape[1] > 1 else "",
-            error_x=None if errors is None else {"array": errors[:, index], "color": INK, "thickness": 1},
-            hovertext=labels,
-            hovertemplate="%{hovertext}: %{x:.4~g}",
-        )
-    # Bars stand at positions, since a category axis would merge equal labels.
-    figure.update_yaxes(
-        tickvals=list(range(len(table))), ticktext=labels, autorange="reversed", showgrid=False, ticks=""
-    )
-    return figure.update_yaxes(ticklabelstandoff=6).update_layout(bargap=0.3)
-
-
 def line_figure(
-    x: ArrayLike,
-    lines: pd.DataFrame | Mapping[str, ArrayLike],
-    x_label: str,
-    y_label: str,
-    spread: pd.DataFrame | Mapping[str, ArrayLike] | None = None,
+    x: ArrayLike, lines: pd.DataFrame | Mapping[str, ArrayLike], x_label: str, y_label: str
 ) -> go.Figure:
-    """Named lines. Those that `spread` names too get a band of that half-width."""
     x = np.asarray(x)
     figure = new_figure(x_label, y_label)
     for index, (name, line) in enumerate(lines.items()):
-        y = np.asarray(line, dtype=float)
-        common = {"legendgroup": str(index), "line_color": colour(index)}
-        if spread is not None and name in spread:
-            half = np.nan_to_num(np.asarray(spread[str(name)], dtype=float))
-            known = np.isfinite(y)
-            figure.add_scatter(
-                x=np.r_[x[known], x[known][::-1]],
-                y=np.r_[(y + half)[known], (y - half)[known][::-1]],
-                mode="none",
-                fill="toself",
-                fillcolor=colour(index),
-                opacity=0.16,
-                showlegend=False,
-                hoverinfo="skip",
-                **common,
-            )
         figure.add_scatter(
             x=x,
-            y=y,
+            y=np.asarray(line, dtype=float),
             name=plain(name),
             mode="lines+markers" if len(x) <= 40 else "lines",
             marker={"symbol": index % 8, "size": 6},
+            line_color=colour(index),
             hovertemplate="%{x}: %{y:.4~g}",
-            **common,
         )
-    return figure.update_layout(legend_tracegroupgap=0)
+    return figure
 
 
 def histogram_figure(
