@@ -2,7 +2,7 @@
 
 import logging
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,8 @@ _OF_THE_CLOCK = {"quality", "zone", "error", "sync", "status"}
 _UNITS = {"ms": 1e-3, "msec": 1e-3, "milliseconds": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9, "min": 60.0}
 _TIME_OF_DAY = re.compile(r"\d{1,2}:\d\d:\d\d")
 _YEAR_LAST = re.compile(r"\d{1,2}([-/.])\d{1,2}\1(\d{4}|\d\d)\b")
+_FRACTION = r"(:\d\d:\d\d)[.:](\d+)"
+_UNIX_SECONDS = (1e9, 4e9)  # the years 2001 to 2096
 _DAY = 86_400
 _log = logging.getLogger(__name__)
 
@@ -45,7 +47,7 @@ def read_times(table: pd.DataFrame, source: str) -> tuple[Floats, datetime | Non
     name, column = str(table.columns[-1]), table.iloc[:, -1]
     if column.dtype.kind in "fiu":
         unit = next((_UNITS[word] for word in words(name) if word in _UNITS), 1.0)
-        return _finite(column * unit, column, source), None
+        return _from_numbers(_finite(column * unit, column, source))
     if column.dtype.kind == "m":
         return column.dt.total_seconds().to_numpy(), None
     if column.dtype.kind == "M":
@@ -55,28 +57,40 @@ def read_times(table: pd.DataFrame, source: str) -> tuple[Floats, datetime | Non
     if table.shape[1] == 2:
         text = table.iloc[:, 0].astype(str).str.removesuffix(" 00:00:00") + " " + text
     if not _TIME_OF_DAY.search(text.iloc[0]):
-        return _finite(pd.to_numeric(text, errors="coerce"), text, source), None
+        return _from_numbers(_finite(pd.to_numeric(text, errors="coerce"), text, source))
     if _TIME_OF_DAY.match(text.iloc[0]):
         seconds = _finite(pd.to_timedelta(text, errors="coerce").dt.total_seconds(), text, source)
         return np.unwrap(seconds, period=_DAY) - seconds[0], None
     return _timestamps(text, source)
 
 
-def _timestamps(text: "pd.Series[str]", source: str) -> tuple[Floats, datetime | None]:
-    has_zone = bool(text.str.contains(r":[\d.]+ ?(?:Z|UTC|[-+][\d:]+)$").any())
-    if date := _YEAR_LAST.match(text.iloc[0]):
-        # Exports leave the fraction off whole seconds.
-        whole = text.str.replace(r"(:\d\d:\d\d)( |$)", r"\1.0\2", regex=True)
-        clock = "%I:%M:%S.%f %p" if text.iloc[0].upper().endswith(("AM", "PM")) else "%H:%M:%S.%f"
-        year = "%Y" if len(date[2]) == 4 else "%y"
-        orders = [("%d", "%m")] if date[1] == "." else [("%d", "%m"), ("%m", "%d")]
-        layouts = [f"{date[1].join([*order, year])} {clock}" for order in orders]
-        readings = [pd.to_datetime(whole, format=layout, errors="coerce") for layout in layouts]
-    else:
-        layout = "ISO8601" if re.match(r"\d{4}", text.iloc[0]) else "mixed"
-        readings = [pd.to_datetime(text, format=layout, errors="coerce", utc=has_zone)]
+def _from_numbers(seconds: Floats) -> tuple[Floats, datetime | None]:
+    """Numbers the size of Unix time are that, whether they count seconds or smaller parts."""
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if _UNIX_SECONDS[0] < seconds.min() / per_second <= seconds.max() / per_second < _UNIX_SECONDS[1]:
+            return seconds / per_second, datetime.fromtimestamp(0, UTC)
+    return seconds, None
 
-    # Read the wrong way round, a date is impossible or midnight takes a month.
+
+def _timestamps(text: "pd.Series[str]", source: str) -> tuple[Floats, datetime | None]:
+    # A name such as CST stands for several zones, so its times stay local.
+    if local := re.search(r" (?!GMT)[A-Z]{2,4}T$", text.iloc[0]):
+        text = text.str.removesuffix(local[0])
+    # Dates in any layout are slow to parse, so each whole second is parsed once.
+    place, wholes = pd.factorize(text.str.replace(_FRACTION, r"\1", regex=True))
+    digits = text.str.replace(f"^.*{_FRACTION}.*$|^.*$", r"0.\2", regex=True)
+    fraction = pd.to_timedelta(np.rint(digits.astype(float).to_numpy() * 1e9).astype(np.int64))
+    has_zone = bool(wholes.str.contains(r":\d\d(?: [AP]M)? ?(?:Z|UTC|GMT|[-+][\d:]+)$").any())
+    date = _YEAR_LAST.match(text.iloc[0])
+    readings = [
+        pd.Series(
+            pd.to_datetime(wholes, format="mixed", dayfirst=dayfirst, errors="coerce", utc=has_zone)[place]
+            + fraction
+        )
+        for dayfirst in ([False] if not date else [True] if date[1] == "." else [True, False])
+    ]
+
+    # Read the wrong way round, midnight takes a month. A date that has one reading gets it either way.
     def strangeness(stamps: "pd.Series[Any]") -> tuple[int, float]:
         return int(stamps.isna().sum()), (stamps.max() - stamps.min()).total_seconds()
 

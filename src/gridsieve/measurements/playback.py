@@ -73,10 +73,9 @@ class Playback:
         origin = math.floor(time.time() - self._recordings[0].time[0])
         earliest = 0
         for recording in itertools.cycle(self._recordings) if self._loop else self._recordings:
-            start = (
-                recording.start and recording.start.replace(tzinfo=recording.start.tzinfo or UTC).timestamp()
-            )
-            second = (start if start and 0 < start < _LAST_SECOND else origin) + recording.time[0]
+            start = recording.start and recording.start.replace(tzinfo=recording.start.tzinfo or UTC)
+            second = start.timestamp() + recording.time[0] if start else 0
+            second = second if 0 < second < _LAST_SECOND else origin + recording.time[0]
             first = max(round(second * self.rate), earliest)
             yield from self._encoded(recording, first)
             earliest = first + len(recording.time) + math.ceil((LONGEST_GAP + 1) * self.rate)
