@@ -37,7 +37,11 @@ def _scenarios(
     rate: Annotated[float, Option(metavar="N", help="Frames a second.")] = 60.0,
     window: Annotated[float, Option(metavar="CYCLES", help="The PMUs' filter. 2 is P class.")] = 2.0,
     kinds: Annotated[
-        str, Option(metavar="LIST", help="Kinds of event: load, gen, fault, line-trip, line-fault.")
+        str,
+        Option(
+            metavar="LIST",
+            help="Events: load, gen, fault (at plants), bus-fault (anywhere), line-trip, line-fault.",
+        ),
     ] = "load,gen,fault",
     load_events: Annotated[int, Option(metavar="N", help="How many of the largest loads can trip.")] = 31,
     unit_events: Annotated[

@@ -11,14 +11,14 @@ from gridsieve.grid.case import Case, Floats, Indices
 from gridsieve.grid.powerflow import base_solution
 
 NORMAL = "normal"
-KINDS = ("load", "gen", "fault", "line-trip", "line-fault")
+KINDS = ("load", "gen", "fault", "bus-fault", "line-trip", "line-fault")
 MOST_CLASSES = 600
 
 FAULT_OHMS = (0.5, 20.0)
 FAULT_SECONDS = (0.04, 0.17)
 TRIP_SECONDS = (0.05, 0.4)
 TEMPORARY_SHARE = 0.25
-_ASSUMED_KV = 138.0  # for ohms at a bus without a base voltage
+_USUAL_KV = 138.0  # also for ohms at a bus without a base voltage
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,10 @@ class EventClass:
         if event.fault_bus is None:
             temporary = duration is None and rng.random() < TEMPORARY_SHARE
             return (replace(event, duration=rng.uniform(*TRIP_SECONDS)) if temporary else event,)
-        ohms = ohms or math.exp(rng.uniform(*np.log(FAULT_OHMS)))
-        base_ohms = (case.buses.base_kv[event.fault_bus] or _ASSUMED_KV) ** 2 / case.base_mva
+        kv, (least, most) = case.buses.base_kv[event.fault_bus] or _USUAL_KV, FAULT_OHMS
+        # At a generator's terminals half an ohm is far from bolted, so the least stays the same in per unit.
+        least *= min(kv / _USUAL_KV, 1) ** 2
+        ohms, base_ohms = ohms or math.exp(rng.uniform(*np.log([least, most]))), kv**2 / case.base_mva
         duration = duration or rng.uniform(*FAULT_SECONDS)
         return (replace(event, duration=duration, fault_admittance=complex(base_ohms / ohms)),)
 
@@ -80,21 +82,27 @@ class Catalogue:
             "load": [(f"trip load {number[bus]}", (bus,)) for bus in loads],
             "gen": [(f"trip gen {number[bus]}", (bus,)) for bus in units],
             "fault": [(f"fault bus {number[bus]}", (bus,)) for bus in units],
+            "bus-fault": [(f"fault bus {number[bus]}", (bus,)) for bus in real_buses(case).tolist()],
             "line-trip": [(f"trip line {line}", ends) for line, ends in _lines(case)],
             "line-fault": [(f"fault line {line}", ends) for line, ends in _lines(case)],
         }
-        named = [entry for kind in KINDS if kind in self.kinds for entry in wording[kind]]
+        named = dict(entry for kind in KINDS if kind in self.kinds for entry in wording[kind])
         if not 1 <= len(named) < MOST_CLASSES:
             raise InputError(
                 f"These kinds give {len(named):,} events on {case.name}, not 1 to {MOST_CLASSES - 1}."
             )
         classes = [EventClass(NORMAL)]
-        for name, buses in named:
+        for name, buses in named.items():
             texts = (
                 [f"{name} near {number[bus]}" for bus in buses] if name.startswith("fault line") else [name]
             )
             classes.append(EventClass(name, parse_events(case, ";".join(texts), open_faults=True), buses))
         return classes
+
+
+def real_buses(case: Case) -> Indices:
+    """All but the star points of transformers."""
+    return np.flatnonzero(~np.isin(case.buses.number, list(case.star_buses)))
 
 
 def _largest(case: Case, bus: Indices, power: Floats, count: int) -> list[int]:

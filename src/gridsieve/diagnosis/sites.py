@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
 
-from gridsieve.diagnosis.catalogue import EventClass
+from gridsieve.diagnosis.catalogue import EventClass, real_buses
 from gridsieve.errors import InputError, listed
 from gridsieve.grid.case import Case, Indices
 
@@ -21,7 +21,7 @@ def sites_for(
     pmus_at: Sequence[int] | None,
 ) -> tuple[Indices, int]:
     """The positions of the buses to choose from, and how many to choose."""
-    real = np.flatnonzero(~np.isin(case.buses.number, list(case.star_buses)))
+    real = real_buses(case)
     buses = len(real)
     if pmus_at is not None:
         if pmus is not None:
