@@ -20,7 +20,7 @@ VOLTAGES = ("magnitude", "real", "imaginary", "phasor", "waveform")
 FLAGS = ("status", "flag")
 DRAFT_IT = "Draft a channel map with `gridsieve diagnosis channels`, complete it and give it with --channels."
 
-_PLAUSIBLE_LEVEL = (0.7, 1.35)  # pu: a base that is off by the root of 3 falls outside
+PLAUSIBLE_LEVEL = (0.7, 1.35)  # pu: a base that is off by the root of 3 falls outside
 _DEAD_LEVEL = 0.1
 _WHOLE_PHASORS = (["angle", "magnitude"], ["imaginary", "real"], ["phasor"], ["waveform"])
 # Degrees by which each voltage lags phase A in a balanced system.
@@ -105,14 +105,17 @@ def choose_channels(
             f"Its channels are {listed(repr(channel.name) for channel in offered) or 'none'}. "
             + (DRAFT_IT if mapped is None else "Correct the channel map.")
         )
-    if absent := sorted((wanted or set()) - {each.bus for each in chosen if each.quantity in VOLTAGES}):
-        _log.warning("%s has no voltage of bus %s.", source, listed(absent))
     return chosen
+
+
+def warn_of_absent(buses: Sequence[int], source: str) -> None:
+    if buses:
+        _log.warning("%s has no voltage of bus %s. The other PMUs are used.", source, listed(buses))
 
 
 def level_fault(levels: dict[int, float], source: str) -> str:
     """Why these usual voltages of buses cannot be in pu, or nothing if they can. Some PMUs may be dead."""
-    low, high = _PLAUSIBLE_LEVEL
+    low, high = PLAUSIBLE_LEVEL
     levels = {bus: level for bus, level in levels.items() if level > 0}
     alive = {bus: level for bus, level in levels.items() if level > _DEAD_LEVEL}
     odd = [

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -16,14 +17,16 @@ from gridsieve.grid.case import Case, Complexes
 from gridsieve.grid.loading import load_case
 from gridsieve.measurements.address import Address
 from gridsieve.measurements.c37118.configuration import Configuration
-from gridsieve.measurements.channels import VOLTAGES, VOLTS, Channel
+from gridsieve.measurements.channels import PLAUSIBLE_LEVEL, VOLTAGES, VOLTS, Channel
 from gridsieve.measurements.client import PATIENCE, Client
 from gridsieve.measurements.framing import usual_level
-from gridsieve.measurements.naming import words
+from gridsieve.measurements.naming import is_no_voltage, words
 from gridsieve.measurements.recording import open_source
 from gridsieve.measurements.stream import stream_channels
 
 _NEAR_NOMINAL = 0.2
+_CONNECTIONS = ((1, "line"), (1 / math.sqrt(3), "neutral"))
+_QUANTITY_AND_BUS = re.compile(r"(?:vm|va|vmag|vang|volt|voltage|angl)[ _](\d+)\b", re.IGNORECASE)
 
 
 def draft_channels(
@@ -86,7 +89,10 @@ def _candidates(channels: Sequence[Channel], source: str) -> list[Channel]:
             f"{listed(repr(channel.name) for channel in channels)}. If there is one, write the channel map "
             "yourself, with the columns channel, bus, quantity, unit and base."
         )
-    return [channel for channel in channels if channel.quantity]
+    # Where a magnitude lacks its angle, that may be among the names that say nothing.
+    quantities = [channel.quantity for channel in channels]
+    is_whole = quantities.count("magnitude") == quantities.count("angle")
+    return [each for each in channels if each.quantity or not (is_whole or is_no_voltage(each.name))]
 
 
 def _rows(
@@ -97,6 +103,9 @@ def _rows(
     base_kv = dict(zip(numbers, case.buses.base_kv.tolist(), strict=True)) if case else {}
     taken = set()
     for channel in channels:
+        if not channel.quantity:
+            yield asdict(channel) | {"note": "if this is part of a voltage, give its bus, quantity and unit"}
+            continue
         notes = []
         if channel.bus is None:
             bus = _named_bus(channel.name, names)
@@ -107,6 +116,8 @@ def _rows(
                 notes.append("check the bus, which is guessed from the name")
         taken.add((channel.bus, channel.quantity, channel.phase))
         level = levels.get(channel.name, 0)
+        if channel.unit == "pu" and level > PLAUSIBLE_LEVEL[1]:
+            channel = replace(channel, unit="")
         if not channel.unit and channel.quantity != "status":
             notes.append("give the unit" + f": values are about {level:.4g}" * bool(level))
         if channel.quantity in VOLTAGES and channel.unit != "pu":
@@ -118,7 +129,7 @@ def _rows(
 
 def _named_bus(name: str, bus_names: dict[int, str]) -> int | None:
     said = f" {' '.join(words(name))} "
-    if found := re.search(r" bus (\d+) ", said):
+    if found := _QUANTITY_AND_BUS.match(name) or re.search(r" bus (\d+) ", said):
         return int(found[1])
     matches = [
         bus
@@ -130,11 +141,10 @@ def _named_bus(name: str, bus_names: dict[int, str]) -> int | None:
 
 def _base(unit: str, level: float, nominal_kv: float) -> tuple[float | None, str]:
     """The value that is 1 pu, and where it comes from."""
-    if unit in VOLTS and nominal_kv:
-        for share, between in ((1, "line"), (1 / math.sqrt(3), "neutral")):
-            base = nominal_kv * VOLTS["kV"] / VOLTS[unit] * share
-            if abs(level / base - 1) < _NEAR_NOMINAL:
-                return base, f"the base is the bus's {nominal_kv:g} kV, line to {between}"
+    for tried, (share, between) in product([unit] if unit else VOLTS, _CONNECTIONS):
+        base = nominal_kv * VOLTS["kV"] / VOLTS[tried] * share
+        if abs(level - base) < _NEAR_NOMINAL * base:
+            return base, f"the base is the bus's {nominal_kv:g} kV, line to {between}, in {tried}"
     if unit in VOLTS and level:
         return float(f"{level:.4g}"), "the base is the usual value here: put the nominal one"
     return None, "give the base, unless the unit is pu"

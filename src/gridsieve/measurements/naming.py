@@ -14,10 +14,10 @@ _UNITS = {
 _UNIT_OF = {word: unit for unit, spellings in _UNITS.items() for word in spellings.split()}
 _QUANTITIES = {
     "status": "status stat flags quality",
-    "angle": "angle ang vang vangle vpha theta",
+    "angle": "angle ang angl vang vangle vpha theta",
     "real": "real re",
     "imaginary": "imaginary imag",
-    "magnitude": "magnitude mag vm vmag vphm",
+    "magnitude": "magnitude mag volt vm vmag vphm",
 }
 _NO_VOLTAGE = re.compile(
     r"\b(i[abcmnp]?|iph[ma]|iang|current|amps?|amperes?|ka|hz|freq|frequency|mw|mvar|delta|speed|efd"
@@ -41,12 +41,17 @@ def unit_of(text: str) -> str:
     return _UNIT_OF.get("".join(words(text)), "")
 
 
+def is_no_voltage(name: str) -> bool:
+    """Whether the name speaks of a current, a frequency or the like."""
+    return bool(_NO_VOLTAGE.search(" ".join(words(name))))
+
+
 def describe(name: str, unit: str = "") -> Channel:
     """The channel of this name. `unit` is one that the source states apart from the name."""
     said = words(name)
     if own := _own(name, unit):
         return own
-    if (unit and not unit_of(unit)) or (not unit and _NO_VOLTAGE.search(" ".join(said))):
+    if (unit and not unit_of(unit)) or (not unit and is_no_voltage(name)):
         return Channel(name)
     # A last `V` may be the quantity instead of its unit.
     is_stated = said[-1:] != ["v"] or name.endswith((")", "]"))
@@ -60,7 +65,7 @@ def describe(name: str, unit: str = "") -> Channel:
         unit = ""
     if quantity == "angle" and not {"angle", "ang"} & set(said):
         said = [word for word in said if word != "va"]  # Here it is the voltage's angle, not phase A.
-    if not quantity or _NO_VOLTAGE.search(" ".join(said)):
+    if not quantity or is_no_voltage(name):
         return Channel(name)
     found = _PHASE.search(" ".join(said))
     phase = (found[1] or found[2]).upper().translate(str.maketrans("123", "ABC")) if found else ""
