@@ -61,9 +61,9 @@ def line_trips(diagnoser: Diagnoser, seed: int) -> tuple[float, float]:
     ).mean()
 
 
-def quiet_hour(diagnoser: Diagnoser, seed: int) -> tuple[int, float]:
+def quiet_hour(diagnoser: Diagnoser, seed: int, rate: int = 60) -> tuple[int, float]:
     """Events in an hour of noise with a wandering frequency, and the CPU seconds that it takes."""
-    seconds, pmu = np.arange(round(3600 * diagnoser.rate)) / diagnoser.rate, PMU(diagnoser.rate)
+    seconds, pmu = np.arange(3600 * rate) / rate, PMU(rate)
     true = np.exp(12j * np.sin(seconds / 40))[:, None] * np.ones(len(diagnoser.pmus))
     channels = pmu.channels(pmu.corrupt(true.astype(np.complex64), np.random.default_rng(seed)), 60)
     table = pd.DataFrame(channels, columns=channel_names(diagnoser.pmus)).assign(time=seconds)

@@ -16,7 +16,7 @@ from gridsieve.measurements.c37118.frames import Kind
 from gridsieve.measurements.c37118.session import Session
 from gridsieve.measurements.playback import Playback
 from gridsieve.measurements.pmu import channel_names
-from gridsieve.measurements.recording import read_archive, read_recordings
+from gridsieve.measurements.recording import read_archive
 from gridsieve.storage.tables import write_table
 
 Row = dict[str, Any]
@@ -47,7 +47,7 @@ def with_pandas(path: Path, engine: Any) -> object:
 def reading_rows(folder: Path, minutes: int) -> list[Row]:
     path = folder / "recording.csv"
     write_table(quiet_table(minutes), path)
-    ours = cpu_seconds(lambda: read_recordings(path, BUSES, RATE))
+    ours = cpu_seconds(lambda: read_archive(path, BUSES, [RATE]))
     return [
         {
             "job": f"Read {minutes} minutes of 118 PMUs from CSV",

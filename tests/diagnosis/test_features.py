@@ -4,8 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
+from gridsieve.classifiers.scorer_fitting import fit_subspaces
 from gridsieve.diagnosis.cleaning import Cleaner, fill_gaps, without_turning
 from gridsieve.diagnosis.detector import Detector
+from gridsieve.diagnosis.jumps import as_jumps, jump_in, reach
 from gridsieve.diagnosis.trials import Answers
 from gridsieve.diagnosis.window import changes, make_window, seen_by
 from gridsieve.measurements.pmu import PMU
@@ -61,6 +63,25 @@ def test_the_running_filters_equal_filters_applied_to_cut_out_windows():
         assert levels[end - 1] == pytest.approx(best, rel=1e-4)
 
 
+def test_a_jump_has_unit_noise_and_is_blind_to_a_parabola():
+    span, rng = reach(WINDOW), np.random.default_rng(0)
+    swing = 1 + 0.1j * np.linspace(-1, 0.5, 2 * span)[:, None] ** 2
+    jumps = jump_in(WINDOW, (quiet(rng, 2 * span, 4000) * swing).astype(np.complex64))
+    assert (jumps.mean(), jumps.std()) == pytest.approx((0, 1), abs=0.04)
+
+
+@pytest.mark.parametrize("rate", [30, 60, 120])
+def test_a_model_of_the_features_gives_the_jump_of_a_step(rate):
+    window = make_window(rate, PMU().noise)
+    phasors, onset = np.ones((1, window.lead_in + window.length, 2), np.complex64), window.lead_in
+    phasors[0, onset:] = [1.02 + 0.01j, 0.99 - 0.01j]
+    model = fit_subspaces(
+        changes(window, phasors, np.array([onset]), np.ones(2)).reshape(1, -1), *np.zeros((2, 1), int)
+    )
+    jump = jump_in(window, phasors[0, onset - reach(window) : onset + reach(window)])
+    np.testing.assert_allclose(as_jumps(window, model).mean[0], jump, rtol=1e-3)
+
+
 def test_a_gap_at_a_jump_is_filled_at_the_pace_of_the_others():
     pace = np.array([0, 0, 0.1, 0.9, 1, 1])[:, None]
     whole = (1 - pace * np.array([0.5, 0.2 + 0.1j, 0.1])).astype(np.complex64)
@@ -74,8 +95,7 @@ def test_a_dip_of_one_frame_is_a_spike_only_where_few_pmus_see_it():
     frames = quiet(np.random.default_rng(0), 30, 12)
     frames[10, 4] *= 0.5
     frames[20] *= 0.5
-    cleaner = Cleaner(WINDOW, 12)
-    cleaned = np.concatenate([cleaner.feed(frames), cleaner.finish()])
+    cleaned = Cleaner(WINDOW, 12).finish(frames)
     assert np.argwhere(np.isnan(cleaned)).tolist() == [[10, 4]]
 
 

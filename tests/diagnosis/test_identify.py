@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gridsieve
-from gridsieve.diagnosis import Catalogue
+from gridsieve.classifiers.scorers import Subspaces
 from gridsieve.grid.powerflow import SetPoints, solve, stored_set_points
 from gridsieve.measurements.pmu import PMU, channel_names
+from tests.diagnosis.conftest import EVENTS
 
 
 def share_right(diagnoser, table):
@@ -55,6 +56,37 @@ def test_several_events_are_each_found_against_the_state_before_them(diagnoser, 
     assert found["pmus"].tolist() == [diagnoser.pmus] * 3
 
 
+def test_an_unknown_event_is_located(diagnoser):
+    bus = next(bus for bus in diagnoser.pmus if bus < 30)
+    (reason,) = diagnoser.identify(gridsieve.simulate("ieee39", f"fault bus {bus} for 4cy", until=2))[
+        "reason"
+    ]
+    assert reason == f"it is unlike every trained event; the PMU at bus {bus} moved most"
+
+
+@pytest.mark.parametrize("rate", [60, 30])
+def test_events_are_found_through_the_swings_of_earlier_ones(diagnoser, crowded, rate):
+    found = diagnoser.identify(PMU(rate).record(crowded))
+    assert found["event"].tolist() == ["trip load 39", "trip load 20", "unknown"]
+    np.testing.assert_allclose(found["time"], [1, 2.5, 4.5], atol=0.05)
+
+
+@pytest.mark.parametrize("rate", [25, 30, 50])
+def test_slower_recordings_need_no_study_of_their_own(diagnoser, rate):
+    table = gridsieve.diagnosis.sample("ieee39", 4, rate=rate, catalogue=EVENTS, seed=12)
+    assert share_right(diagnoser, table) >= 0.95
+    assert diagnoser.identify(table).attrs["rate"] == rate
+
+
+def test_a_prepared_watch_cuts_no_model_while_an_event_waits(diagnoser, story, monkeypatch):
+    frames, watch = phasors(story[0], diagnoser.pmus), diagnoser.watch()
+    frames[:, [2, 7]] = np.nan
+    watch.feed(frames[:60])
+    watch.prepare()
+    monkeypatch.delattr(Subspaces, "projected")
+    assert [found.event for found in watch.feed(frames[60:])] == story[1]
+
+
 def test_a_trajectory_without_noise_is_a_recording_too(diagnoser, story):
     event = story[1][0]
     assert diagnoser.identify(gridsieve.simulate("ieee39", event, until=3))["event"].tolist() == [event]
@@ -69,9 +101,17 @@ def test_turning_or_wrapping_the_angles_changes_nothing(diagnoser, story, turn, 
     pd.testing.assert_frame_equal(diagnoser.identify(table), diagnoser.identify(story[0]), atol=1e-3)
 
 
-@given(cuts=st.lists(st.integers(0, 1260), max_size=30))
-def test_how_the_frames_are_split_changes_nothing(diagnoser, story, cuts):
-    frames = phasors(story[0], diagnoser.pmus)
+@pytest.fixture(scope="module")
+def crowded():
+    """Each event comes while the grid swings from the one before."""
+    return gridsieve.simulate(
+        "ieee39", "trip load 39 at 1s; trip load 20 at 2.5s; trip gen 36 at 4.5s", until=9
+    )
+
+
+@given(cuts=st.lists(st.integers(0, 320), max_size=30))
+def test_how_the_frames_are_split_changes_nothing(diagnoser, crowded, cuts):
+    frames = phasors(PMU().record(crowded), diagnoser.pmus)
     frames[np.random.default_rng(0).random(frames.shape) < 0.03] = np.nan
 
     def follow(parts):
@@ -111,8 +151,7 @@ def test_an_hour_of_drifting_load_and_frequency_raises_no_event(diagnoser, snr):
 
 @pytest.mark.parametrize("window", [0, 6])
 def test_pmus_with_another_filter_do_as_well(diagnoser, window):
-    catalogue = Catalogue(**diagnoser.summary["settings"]["catalogue"])
-    table = gridsieve.diagnosis.sample("ieee39", 6, window=window, catalogue=catalogue, seed=11)
+    table = gridsieve.diagnosis.sample("ieee39", 6, window=window, catalogue=EVENTS, seed=11)
     assert share_right(diagnoser, table) >= 0.97
 
 
@@ -125,7 +164,7 @@ def test_lost_frames_cost_little(diagnoser, scenarios):
 
 
 @pytest.mark.parametrize("fault", ["empty", "zero", "frozen", "absent"])
-def test_a_pmu_that_is_down_is_left_out_of_the_answer(diagnoser, story, fault):
+def test_a_pmu_that_is_down_is_left_out_of_the_answer(diagnoser, story, fault, caplog):
     (table, events), down = story, diagnoser.pmus[3]
     own = [f"V_{down}", f"angle_{down}"]
     table = table.drop(columns=own) if fault == "absent" else table.copy()
@@ -134,6 +173,7 @@ def test_a_pmu_that_is_down_is_left_out_of_the_answer(diagnoser, story, fault):
     found = diagnoser.identify(table)
     assert found["event"].tolist() == events
     assert found["pmus"].tolist() == [[bus for bus in diagnoser.pmus if bus != down]] * 3
+    assert caplog.text.count(f"bus {down}.") == (fault == "absent")
 
 
 def test_spikes_and_a_pmu_that_comes_back_turned_raise_nothing(diagnoser, story):
@@ -174,7 +214,7 @@ def test_a_recording_in_which_nothing_could_be_seen_is_refused(diagnoser, story)
     with pytest.raises(gridsieve.InputError, match="too short"):
         diagnoser.identify(story[0][:20])
     kept = ["time", *columns("V", diagnoser.pmus[:4]), *columns("angle", diagnoser.pmus[:4])]
-    with pytest.raises(gridsieve.InputError, match=f"fewer than half .* bus {diagnoser.pmus[4]}"):
+    with pytest.raises(gridsieve.InputError, match=f"fewer than half .* bus {diagnoser.pmus[0]}, "):
         diagnoser.identify(story[0][kept])
     with pytest.raises(gridsieve.InputError, match="each of 12 PMUs"):
         diagnoser.watch().feed(np.ones((5, 3)))

@@ -36,6 +36,21 @@ def test_line_trips_and_faults_can_be_asked_for():
     assert dips.min().min() < 0.7
 
 
+def test_every_bus_can_be_faulted_and_no_class_comes_twice():
+    names = [each.name for each in Catalogue(("fault", "bus-fault")).classes(gridsieve.load_case("ieee39"))]
+    assert sorted(names[1:]) == sorted(f"fault bus {bus}" for bus in range(1, 40))
+
+
+def test_a_bolted_fault_is_known_at_a_generators_voltage():
+    case = gridsieve.load_case("ieee39")
+    case = replace(case, buses=replace(case.buses, base_kv=np.where(case.buses.number >= 30, 13.8, 345)))
+    learned = learn(
+        case, 40, catalogue=FEW["catalogue"], pmus_at=[8, 20, 29, 38], classifier="subspace", rate=25
+    )
+    found = learned.identify(gridsieve.simulate(case, "fault bus 38 for 5cy", until=2))
+    assert found["event"].tolist() == ["fault bus 38"]
+
+
 def test_a_pmu_has_its_noise_and_reports_an_off_nominal_frequency():
     time = np.arange(2401) / 120
     table = PMU(rate=50).record(pd.DataFrame({"time": time, "V_1": 1.0, "angle_1": 360 * 0.1 * time}))
@@ -67,14 +82,15 @@ def test_a_study_answers_the_same_after_it_is_moved(tmp_path, scenarios, classif
     loaded = Diagnoser.load(tmp_path / "there")
     assert sorted(loaded.pmus) == [4, 8, 20, 38, 39]
     assert len(loaded.case.buses.number) == 39
-    assert (loaded.identify(scenarios)["event"] != "unknown").sum() > 20
-    pd.testing.assert_frame_equal(loaded.identify(scenarios), learned.identify(scenarios))
+    for table in (scenarios, scenarios[::2]):
+        assert (loaded.identify(table)["event"] != "unknown").sum() > 20
+        pd.testing.assert_frame_equal(loaded.identify(table), learned.identify(table))
 
 
 @pytest.mark.parametrize(("rate", "pmus"), [(25, "all"), (120, 1)])
 def test_other_rates_and_numbers_of_pmus(rate, pmus):
     learned = learn("ieee39", **FEW, rate=rate, pmus=pmus, classifier="subspace", selector="separation")
-    assert (len(learned.pmus), learned.rate) == (39 if pmus == "all" else 1, rate)
+    assert (len(learned.pmus), learned.rates[0]) == (39 if pmus == "all" else 1, rate)
     assert learned.summary["held_out"]["macro_f"] > (0.8 if pmus == "all" else 0.3)
 
 

@@ -78,8 +78,9 @@ def opening(playback, kind=Kind.CONFIGURATION_2, **changes):
     return [Command.SEND_CONFIGURATION_2, *configuration, Command.START]
 
 
-@pytest.mark.parametrize("udp", [False, True])
-def test_live_and_offline_give_the_same_events(diagnoser, recording, tmp_path, caplog, udp):
+@pytest.mark.parametrize(("udp", "every"), [(False, 1), (True, 1), (False, 4)])
+def test_live_and_offline_give_the_same_events(diagnoser, recording, tmp_path, caplog, udp, every):
+    recording = recording[recording.index % every == 0]
     offline, log = diagnoser.identify(recording), tmp_path / "new" / "events.jsonl"
     with (
         replaying(read_archive(recording, diagnoser.pmus), udp, speed=20) as address,

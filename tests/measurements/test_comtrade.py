@@ -5,7 +5,7 @@ import pytest
 
 from gridsieve.errors import InputError
 from gridsieve.measurements.drafting import draft_channels
-from gridsieve.measurements.recording import read_archive, read_recordings
+from gridsieve.measurements.recording import read_archive
 from gridsieve.storage.tables import write_table
 from tests.measurements.signals import true_phasors
 
@@ -38,7 +38,9 @@ def waveform_record(folder, time, extra=0.0):
     ids=["offset and harmonic", "two rates"],
 )
 def test_phasors_are_estimated_from_waveforms(tmp_path, time, extra):
-    (recording,) = read_recordings(waveform_record(tmp_path, time, extra), [16], 60, tmp_path / "map.csv")
+    (recording,) = read_archive(
+        waveform_record(tmp_path, time, extra), [16], [60], tmp_path / "map.csv"
+    ).recordings
     true = np.where(recording.time < 0.5, 1.0, 0.9) * np.exp(1j * (2 * np.pi * 0.1 * recording.time + 0.5))
     is_steady = np.abs(recording.time - 0.5) > 0.01
     np.testing.assert_allclose(recording.phasors[is_steady, 0], true[is_steady], atol=5e-4)
@@ -50,7 +52,7 @@ def test_a_record_of_phasors(tmp_path):
     true = true_phasors()[:, 0]
     lines = ["North:V1,+m,,kV,1,0,0,-9,9,1,1,P", "North:V1,+a,,rad,1,0,0,-9,9,1,1,P"]
     path = record(tmp_path, lines, np.c_[200 * np.abs(true), np.angle(true)], np.arange(120) / 60)
-    (recording,) = read_recordings(path, [16], 60, tmp_path / "map.csv")
+    (recording,) = read_archive(path, [16], [60], tmp_path / "map.csv").recordings
     np.testing.assert_allclose(recording.phasors[:, 0], true, atol=2e-6)
 
 

@@ -1,4 +1,4 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from gridsieve import load_case
 from gridsieve.errors import InputError
 from gridsieve.measurements.drafting import draft_channels
 from gridsieve.measurements.framing import Retimer
-from gridsieve.measurements.recording import read_archive, read_recordings
+from gridsieve.measurements.recording import read_archive
 from gridsieve.storage.tables import write_table
 from tests.measurements.signals import BUSES, own_table, true_phasors
 
@@ -19,7 +19,7 @@ STAMPS = (START + pd.to_timedelta(own_table()["time"], unit="s")).dt.round("ms")
 
 
 def read_one(source, channels=None, buses=BUSES, rate=60):
-    (recording,) = read_recordings(source, buses, rate, channels)
+    (recording,) = read_archive(source, buses, [rate], channels).recordings
     return recording
 
 
@@ -70,6 +70,10 @@ def test_headers_as_people_write_them(tmp_path, header):
         ("%m/%d/%Y %I:%M:%S.%f %p", START),
         ("%d.%m.%Y %H:%M:%S,%f", START),
         ("%d-%b-%Y %H:%M:%S.%f", START),
+        ("%m/%d/%Y %H:%M:%S:%f", START),
+        ("%m/%d/%Y %H:%M:%S.%f UTC", START.replace(tzinfo=UTC)),
+        ("%d/%m/%y %H:%M:%S.%f -05:00", START.replace(tzinfo=UTC) + timedelta(hours=5)),
+        ("%Y-%m-%d %H:%M:%S.%f EST", START),
         ("%H:%M:%S.%f", None),
     ],
 )
@@ -78,6 +82,14 @@ def test_timestamps_across_midnight(tmp_path, layout, start):
     recording = read_one(tmp_path / "recording.csv")
     assert_true(recording)
     assert recording.start == start
+
+
+@pytest.mark.parametrize("per_second", [1, 10**3, 10**9])
+def test_unix_time_gives_timestamps(per_second):
+    start, table = START.replace(tzinfo=UTC), own_table()
+    recording = read_one(table.assign(time=(start.timestamp() + table["time"]) * per_second))
+    np.testing.assert_allclose(recording.phasors, true_phasors(), atol=2e-6)
+    assert recording.start + timedelta(seconds=recording.time[0]) == start
 
 
 def test_a_date_beside_a_time_and_a_unit_of_time():
@@ -106,23 +118,26 @@ def test_lost_repeated_and_late_rows_with_rounded_times_find_their_frames(rate, 
     np.testing.assert_allclose(archive.recordings[0].phasors, expected, atol=2e-6)
 
 
-def test_a_faster_recording_is_thinned():
-    assert_true(read_one(own_table(480, 240)))
+@pytest.mark.parametrize(("own_rate", "rate"), [(240, 60), (60, 60), (30, 30), (50, 25)])
+def test_a_recording_is_thinned_to_the_highest_rate_that_it_reaches(own_rate, rate):
+    archive = read_archive(own_table(2 * own_rate, own_rate), BUSES, [60, 25] if own_rate == 50 else [30, 60])
+    assert archive.rate == rate
+    np.testing.assert_allclose(archive.recordings[0].phasors, true_phasors(2 * rate, rate), atol=2e-6)
 
 
 @given(st.sampled_from([50, 60, 100, 120]), st.lists(st.integers(0, 200), max_size=8))
 def test_retiming_does_not_depend_on_the_batches(rate, cuts):
     frames = true_phasors(200).astype(np.complex64)
     frames[[7, 20, 21]] = np.nan
-    retimer = Retimer(rate, 50, "")
+    retimer = Retimer(rate, 50)
     pieces = [retimer.feed(piece) for piece in np.split(frames, sorted(cuts))]
-    np.testing.assert_array_equal(np.concatenate(pieces), Retimer(rate, 50, "").feed(frames))
+    np.testing.assert_array_equal(np.concatenate(pieces), Retimer(rate, 50).feed(frames))
 
 
 def test_scenarios_and_long_gaps_make_several_recordings():
     later = own_table().assign(time=lambda table: table["time"] + 1e9)
     table = pd.concat([pd.concat([own_table(), later]).assign(scenario=7), own_table().assign(scenario=2)])
-    recordings = read_recordings(table, BUSES, 60)
+    recordings = read_archive(table, BUSES, [60]).recordings
     assert [(each.scenario, each.time[0]) for each in recordings] == [(7, 0), (7, 1e9), (2, 0)]
     for recording in recordings:
         np.testing.assert_allclose(recording.phasors, true_phasors(), atol=2e-6)
@@ -179,6 +194,18 @@ def test_a_draft_leaves_unstated_units_open_and_the_reader_asks_for_them(tmp_pat
         read_one(path, tmp_path / "map.csv")
 
 
+def test_a_draft_needs_only_what_the_file_does_not_say(tmp_path):
+    """Volts under one of our own names, and an angle whose name says nothing."""
+    table = own_table().assign(V_16=lambda table: table["V_16"] * 345e3 / 3**0.5, Frequency=60.0)
+    table = table.rename(columns={"V_3": "Vm_3", "angle_3": "PA1:VH"})
+    draft = draft_channels(table, case="ieee39").set_index("channel")
+    assert draft["unit"].to_dict() == {"V_16": "", "angle_16": "deg", "Vm_3": "", "PA1:VH": ""}
+    draft["unit"] = ["V", "deg", "pu", "deg"]
+    draft.loc["PA1:VH", ["bus", "quantity"]] = 3, "angle"
+    write_table(draft.reset_index(), tmp_path / "map.csv")
+    assert_true(read_one(table, tmp_path / "map.csv"))
+
+
 def test_three_phases_give_the_positive_sequence(tmp_path):
     positive, table, rows = true_phasors()[:, 0], own_table()[["time"]].assign(alarm=np.eye(120)[3]), ""
     for phase, turn in zip("ABC", np.exp(-2j * np.pi / 3 * np.arange(3)), strict=True):
@@ -219,8 +246,7 @@ def test_radians_that_the_header_states():
         (lambda table: table.assign(time=["noon", *table["time"][1:]]), "'noon' is no time"),
         (lambda table: table.assign(V_3=["(1.0)", *table["V_3"][1:]]), r"V_3: '\(1.0\)' is not a number"),
         (lambda table: table.assign(time=np.nan), "time is empty"),
-        (lambda table: table.iloc[::2], "--rate 30"),
-        (lambda table: table.iloc[::6], "10 frames a second.*25 or more"),
+        (lambda table: table.iloc[::6], "10 frames a second, and 60 or more"),
         (lambda table: table.head(0), "no rows"),
         (
             lambda table: table.assign(time=np.r_[np.arange(70) * 2**-15, 4 * np.arange(1, 51)]),

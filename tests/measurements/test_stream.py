@@ -39,7 +39,7 @@ def receive(address, frames, buses=BUSES, rate=60, mapped=None):
     """The first `frames` frames, as unbroken runs."""
     runs = []
     with closing(client.Client(address)) as link:
-        stream = PhasorStream(link, buses, rate, mapped)
+        stream = PhasorStream(link, buses, [rate], mapped)
         for _ in range(frames + 200):
             for batch in stream.poll():
                 runs += [[]] * (batch.start is not None)

@@ -66,9 +66,12 @@ def held_out_scores(answers: Answers, table: pd.DataFrame) -> dict[str, Any]:
 
 
 def curves(
-    trial: Trial, classifier: str, responses: Responses, workers: int | None
+    trial: Trial, classifier: str, responses: Responses, own: float, workers: int | None
 ) -> dict[str, list[list[float]]]:
-    """Macro F against the number of PMUs, the noise and the delay. Each point is trained for its setting."""
+    """Macro F against the number of PMUs, the noise and the delay.
+
+    Each point is trained for its setting, but for the trial's own, whose score is `own`.
+    """
     counts = sorted({max(round(share * len(trial.buses)), 1) for share in _PMU_SHARES})
     points: list[tuple[str, float, dict[str, Any]]] = [
         *(("pmus", count, {"buses": trial.buses[:count]}) for count in counts),
@@ -78,7 +81,9 @@ def curves(
 
     def score(settings: dict[str, Any]) -> float:
         other = replace(trial, **settings)
-        return other.answers(other.recogniser(classifier), other.search(responses)).f_measure()
+        if (len(other.buses), other.pmu, other.delay) == (len(trial.buses), trial.pmu, trial.delay):
+            return own
+        return other.score(other.recogniser(classifier), responses)
 
     scores = run_tasks(score, [settings for *_, settings in points], workers, "Varying PMUs, noise and delay")
     found: dict[str, list[list[float]]] = {}
@@ -100,6 +105,6 @@ def with_bad_data(trial: Trial, recogniser: Recogniser, responses: Responses) ->
         return phasors
 
     return {
-        name: trial.answers(recogniser, trial.search(responses, spoil)).f_measure()
+        name: trial.score(recogniser, responses, spoil)
         for name, spoil in (("frames_lost", lose_frames), ("two_pmus_down", lose_pmus))
     }

@@ -4,10 +4,9 @@ import numpy as np
 
 from gridsieve.diagnosis.window import Window
 from gridsieve.grid.case import Indices
-from gridsieve.jobs.compiled import helper, kernel
-from gridsieve.measurements.framing import Phasors
+from gridsieve.jobs.compiled import helper, inner, kernel
+from gridsieve.measurements.framing import MISSING, Phasors, missing
 
-_MISSING = np.complex64(np.nan)
 _HIGHEST_VOLTAGE = 3.0
 _SPIKE = 4 * np.sqrt(2)  # times the noise: the step between two frames passes it once in ten million
 _RETURN = 1 / 3  # of a spike's height, within which the next frame is back
@@ -21,8 +20,8 @@ class Cleaner:
     def __init__(self, window: Window, pmus: int) -> None:
         self._window = window
         self._most_spikes = max(pmus // 4, 1) if window.rate >= _RATE_THAT_RESOLVES_FAULTS else 1
-        self._raw = np.full((1, pmus), _MISSING)
-        self._reference = np.full(pmus, _MISSING)
+        self._raw = missing(1, pmus)
+        self._reference = np.full(pmus, MISSING)
         self.missing_for: Indices = np.full(pmus, window.baseline)
         """Frames since each PMU's last good value."""
 
@@ -32,8 +31,9 @@ class Cleaner:
         height, memory = _SPIKE * self._window.noise, self._window.lead_in
         return _clean(raw, self._reference, self.missing_for, memory, height, self._most_spikes)
 
-    def finish(self) -> Phasors:
-        return self.feed(np.full_like(self._raw[:1], _MISSING))
+    def finish(self, phasors: Phasors) -> Phasors:
+        """Take the last frames, which may be none."""
+        return self.feed(np.concatenate([phasors, missing(1, phasors.shape[1])]))
 
 
 @kernel
@@ -64,7 +64,7 @@ def _clean(
     return cleaned
 
 
-@helper
+@inner
 def _drop_dead_values(frame: Phasors, previous: Phasors) -> None:
     """A value that repeats is frozen only while most others move: simulations can be free of noise."""
     moving = 0
@@ -72,11 +72,11 @@ def _drop_dead_values(frame: Phasors, previous: Phasors) -> None:
         if 0 < _squared(value) < _HIGHEST_VOLTAGE**2:
             moving += -1 if value == previous[pmu] else 1
         else:
-            frame[pmu] = _MISSING
+            frame[pmu] = MISSING
     if moving > 0:
         for pmu, value in enumerate(frame):
             if value == previous[pmu]:
-                frame[pmu] = _MISSING
+                frame[pmu] = MISSING
 
 
 @helper
@@ -90,11 +90,11 @@ def _drop_spikes(reference: Phasors, frame: Phasors, following: Phasors, height:
             for pmu, value in enumerate(without):
                 frame[pmu] = value
             return
-        without[pmu] = _MISSING
+        without[pmu] = MISSING
         _turn_onto(reference, without)
 
 
-@helper
+@inner
 def _turn_onto(reference: Phasors, frame: Phasors) -> None:
     agreement = 1e-30 + 0j
     for pmu, value in enumerate(frame):
@@ -106,7 +106,7 @@ def _turn_onto(reference: Phasors, frame: Phasors) -> None:
         frame[pmu] *= turn
 
 
-@helper
+@inner
 def _largest_step(reference: Phasors, frame: Phasors) -> tuple[int, float]:
     where, largest = 0, 0.0
     for pmu, value in enumerate(frame):
@@ -116,7 +116,7 @@ def _largest_step(reference: Phasors, frame: Phasors) -> tuple[int, float]:
     return where, np.sqrt(largest)
 
 
-@helper
+@inner
 def _squared(value: complex) -> float:
     return value.real**2 + value.imag**2
 
@@ -143,7 +143,7 @@ def fill_gaps(frames: Phasors) -> None:
                 before = frame
 
 
-@helper
+@inner
 def _pace(before: Phasors, now: Phasors, after: Phasors, without: int, even: float) -> float:
     covered, whole = even * 1e-9, 1e-9
     for pmu in range(len(now)):

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gridsieve.diagnosis.jumps import jump_energy, reach
 from gridsieve.diagnosis.window import Singles, Window, baseline_span, bin_change, running_totals
 from gridsieve.grid.case import Flags, Floats, Indices
-from gridsieve.jobs.compiled import helper, kernel
+from gridsieve.jobs.compiled import inner, kernel
 from gridsieve.measurements.framing import Phasors
 
 FALSE_ALARMS_AN_HOUR = 0.02
@@ -18,9 +19,9 @@ _NOISE_MEMORY = 5.0  # seconds
 _NOISE_CLIP = 6.0  # times the variance so far, so that an event's own jumps do not pass for noise
 _NOISE_SLACK = 1.25  # a PMU counts for less once its variance is this far above the trained one
 
-READING = np.dtype([("level", np.float32), ("length", np.int32), ("noise", np.float32)])
+READING = np.dtype([("level", np.float32), ("length", np.int32), ("noise", np.float32), ("jump", np.float32)])
 """At a frame: the best output of the filters that end there, in standard deviations of noise; that filter's
-length; and the noise so far, as a multiple of the trained one."""
+length; the noise so far, as a multiple of the trained one; and the energy of the jump that ends there."""
 
 
 class FilterState(NamedTuple):
@@ -30,6 +31,8 @@ class FilterState(NamedTuple):
     """Of each PMU's noise, as a multiple of the trained one."""
     samples: Floats
     """Behind that estimate."""
+    earliest: int
+    """The first frame that is tried as an onset."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,14 +50,20 @@ class Detector:
         tests_an_hour = 3600 * self.window.rate * self.templates.shape[0] * self.templates.shape[1]
         return -NormalDist().inv_cdf(FALSE_ALARMS_AN_HOUR / tests_an_hour)
 
-    def start(self) -> FilterState:
+    @cached_property
+    def jump_threshold(self) -> float:
+        """Wilson and Hilferty's quantile of chi squared, as rare in noise as `threshold`."""
+        spread = 1 / (9 * self.pmus)
+        return 2 * self.pmus * (1 - spread + self.threshold * np.sqrt(spread)) ** 3
+
+    def start(self, earliest: int = 0) -> FilterState:
         outputs = np.zeros((self.window.length, len(self.templates)), np.float32)
-        return FilterState(outputs, np.ones(self.pmus), np.zeros(self.pmus))
+        return FilterState(outputs, np.ones(self.pmus), np.zeros(self.pmus), earliest)
 
     def read(self, state: FilterState, frames: Phasors, new: int, offset: int) -> np.ndarray:
         """A `READING` for each of the `new` last of the cleaned frames. `offset` came before the first."""
         readings = np.zeros(new, READING)
-        _read(self.window, *self._bank, state, frames, offset, readings)
+        _read(self.window, reach(self.window), *self._bank, state, frames, offset, readings)
         return readings
 
     @cached_property
@@ -79,6 +88,7 @@ def mean_changes(changes: Singles, label: Indices, lasting: Flags) -> Singles:
 @kernel
 def _read(
     window: Window,
+    reach: int,
     filters: Singles,
     scales: Singles,
     trust: Floats,
@@ -95,9 +105,11 @@ def _read(
         reading["noise"] = _follow_noise(
             window, frames[max(end - 2, 0)], frames[end - 1], end > 1, state, quietness
         )
+        if end >= 2 * reach:
+            reading["jump"] = jump_energy(window, totals, end, reach, quietness, change)
         for number in range(len(filters)):
             onset = end - window.edges[number + 1]
-            if onset < 0:
+            if onset < max(state.earliest - offset, 0):
                 break
             first, last = baseline_span(window, onset)
             for pmu in range(pmus):
@@ -107,12 +119,14 @@ def _read(
             if number == 0:
                 output.fill(0)
             _add_product(change, filters[number], output)
+            level = np.float32(0)
             for each in range(len(output)):
-                if output[each] * scales[number, each] > reading["level"]:
-                    reading["level"], reading["length"] = output[each] * scales[number, each], end - onset
+                level = max(level, output[each] * scales[number, each])
+            if level > reading["level"]:
+                reading["level"], reading["length"] = level, end - onset
 
 
-@helper
+@inner
 def _add_product(change: Singles, filters: Singles, output: Singles) -> None:
     for channel in range(0, len(change), 2):
         along, across = change[channel], change[channel + 1]
@@ -120,7 +134,7 @@ def _add_product(change: Singles, filters: Singles, output: Singles) -> None:
             output[each] += along * filters[channel, each] + across * filters[channel + 1, each]
 
 
-@helper
+@inner
 def _follow_noise(
     window: Window,
     previous: Phasors,

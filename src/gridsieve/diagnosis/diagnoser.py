@@ -17,7 +17,7 @@ from gridsieve.diagnosis.watch import Finding, Watch
 from gridsieve.diagnosis.window import Window
 from gridsieve.errors import InputError, listed
 from gridsieve.grid.case import Case
-from gridsieve.measurements.recording import Recording, read_recordings
+from gridsieve.measurements.recording import Archive, Recording, read_archive
 from gridsieve.storage.studies import Files, Study, open_study, prefixed, write_study
 from gridsieve.storage.tables import source_name
 
@@ -29,7 +29,8 @@ _log = logging.getLogger(__name__)
 class Diagnoser:
     """Finds events in PMU measurements and names them. `learn` and `load` make one."""
 
-    recogniser: Recogniser
+    recognisers: dict[float, Recogniser]
+    """By frames a second."""
     summary: dict[str, Any]
     """The content of summary.json: PMUs, events, settings and scores."""
     files: Files
@@ -49,16 +50,19 @@ class Diagnoser:
         return self.summary["events"]
 
     @property
-    def rate(self) -> float:
-        return self.recogniser.detector.window.rate
+    def rates(self) -> list[float]:
+        """The frames a second that it has learned: its PMUs' own, and the usual slower ones."""
+        return sorted(self.recognisers, reverse=True)
 
     @cached_property
     def case(self) -> Case:
         return self.read_case()
 
-    def watch(self) -> Watch:
-        """Start to follow frames that come at `rate`, with a column for each of `pmus`."""
-        return Watch(self.recogniser, self.events, self.pmus)
+    def watch(self, rate: float | None = None) -> Watch:
+        """Follow frames with a column for each of `pmus`, at one of `rates`: by default the first."""
+        if rate is not None and rate not in self.rates:
+            raise InputError(f"This diagnoser takes {listed(self.rates)} frames a second, not {rate:g}.")
+        return Watch(self.recognisers[rate or self.rates[0]], self.events, self.pmus)
 
     def identify(
         self, recording: pd.DataFrame | str | Path, channels: str | Path | None = None
@@ -67,15 +71,16 @@ class Diagnoser:
 
         `channels` is a channel map, for a recording with names and units of its own. `scenario` and
         `timestamp` are added where the recording has them. `attrs` holds the `seconds` that were searched,
-        and the `blind_seconds` among them in which too few PMUs gave good values.
+        the `blind_seconds` among them in which too few PMUs gave good values, and the `rate` that was used.
         """
-        parts, rows, blind = read_recordings(recording, self.pmus, self.rate, channels), [], 0
+        archive = read_archive(recording, self.pmus, self.rates, channels)
+        parts, rate, rows, blind = archive.recordings, archive.rate, [], 0
         for part in parts:
-            watch = self.watch()
+            watch = self.watch(rate)
             rows += [self._row(part, found) for found in watch.feed(part.phasors) + watch.finish()]
             blind += watch.blind_frames
         frames = sum(len(part.time) for part in parts)
-        self._check_coverage(parts, frames, blind, source_name(recording))
+        self._check_coverage(archive, frames, blind, source_name(recording))
         columns = [
             *["scenario"] * any(part.scenario is not None for part in parts),
             "time",
@@ -84,7 +89,10 @@ class Diagnoser:
         ]
         table = pd.DataFrame(rows, columns=columns).astype({"time": float, "probability": float})
         table.attrs.update(
-            seconds=frames / self.rate, blind_seconds=blind / self.rate, unmodelled=self.summary["unmodelled"]
+            rate=rate,
+            seconds=frames / rate,
+            blind_seconds=blind / rate,
+            unmodelled=self.summary["unmodelled"],
         )
         return table
 
@@ -98,74 +106,75 @@ class Diagnoser:
             "pmus": [*found.pmus],
         }
 
-    def _check_coverage(self, parts: list[Recording], frames: int, blind: int, source: str) -> None:
+    def _check_coverage(self, archive: Archive, frames: int, blind: int, source: str) -> None:
         """An empty answer must not be taken for a quiet grid where nothing could have been seen."""
-        window = self.recogniser.detector.window
+        parts, window = archive.recordings, self.recognisers[archive.rate].detector.window
         shortest = window.guard + window.shortest_baseline + window.length
         if max(len(part.time) for part in parts) < shortest:
             raise InputError(
-                f"{source} is too short: finding an event takes {shortest / self.rate:.2g} s of frames "
+                f"{source} is too short: finding an event takes {shortest / window.rate:.2g} s of frames "
                 "without a break, starting before it."
             )
-        absent = [
-            bus
-            for pmu, bus in enumerate(self.pmus)
-            if all(pd.isna(part.phasors[:, pmu]).all() for part in parts)
-        ]
-        lacking = f" It has nothing for bus {listed(absent)}." if absent else ""
         if frames - blind < shortest:
             raise InputError(
-                f"{source} has good values from fewer than half of the study's {len(self.pmus)} PMUs."
-                f"{lacking} Check the channel names, or learn a study for your own buses with --pmus-at."
-            )
-        if absent:
-            _log.warning(
-                "%s has nothing for bus %s. The answers rest on the other PMUs.", source, listed(absent)
+                f"{source} has good values from fewer than half of the study's PMUs, which are at bus "
+                f"{listed(self.pmus, 20)}. Check the channel names, or learn a study for your own buses with "
+                "--pmus-at."
             )
         if blind >= window.length:
             _log.warning(
                 "%s has too few good values for %.3g s, in which an event can be missed.",
                 source,
-                blind / self.rate,
+                blind / window.rate,
             )
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the study folder, whole or not at all."""
-        recogniser = self.recogniser
-        arrays = prefixed("subspaces_", recogniser.subspaces) | {
-            "templates": recogniser.detector.templates,
-            "temperatures": recogniser.temperatures,
+        arrays = {
+            f"{number}_{name}": array
+            for number, rate in enumerate(self.rates)
+            for name, array in _arrays_of(self.recognisers[rate]).items()
         }
-        arrays |= {f"window_{name}": value for name, value in recogniser.detector.window._asdict().items()}
-        if recogniser.classifier is not recogniser.subspaces:
-            arrays |= prefixed("classifier_", recogniser.classifier)
         write_study(path, _KIND, Study(self.summary, arrays, self.files), overwrite)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         with open_study(path, _KIND) as study:
-            subspaces, own = Subspaces(**study.fields("subspaces_")), study.fields("classifier_")
-            recogniser = Recogniser(
-                Detector(Window(**study.fields("window_")), study.arrays["templates"]),
-                subspaces,
-                SCORERS[study.summary["classifier"]](**own) if own else subspaces,
-                tuple(study.arrays["temperatures"]),
-            )
+            rates = study.summary["rates"]
+            recognisers = {rate: _recogniser_in(study, f"{number}_") for number, rate in enumerate(rates)}
             # The kernels do not check bounds.
-            shape = (
-                len(study.summary["events"]) - 1,
-                len(recogniser.detector.window.edges) - 1,
-                2 * len(study.summary["pmus"]),
-            )
-            if shape != recogniser.detector.templates.shape:
-                raise InputError(
-                    f"The summary and the model of {path} disagree. Copy or learn the study again."
-                )
+            events, pmus = len(study.summary["events"]) - 1, len(study.summary["pmus"])
+            for detector in (each.detector for each in recognisers.values()):
+                if detector.templates.shape != (events, len(detector.window.edges) - 1, 2 * pmus):
+                    raise InputError(
+                        f"The summary and the model of {path} disagree. Copy or learn the study again."
+                    )
             network, dynamics = (
                 name and Path(path, "case", Path(name).name).absolute()
                 for name in study.summary["case_files"]
             )
-        return cls(recogniser, study.summary, study.files, partial(_read_case, network, dynamics))
+        return cls(recognisers, study.summary, study.files, partial(_read_case, network, dynamics))
+
+
+def _arrays_of(recogniser: Recogniser) -> dict[str, Any]:
+    detector, classifier = recogniser.detector, recogniser.classifier
+    return {
+        "templates": detector.templates,
+        "temperatures": recogniser.temperatures,
+        **{f"window_{name}": value for name, value in detector.window._asdict().items()},
+        **prefixed("subspaces_", recogniser.subspaces),
+        **({} if classifier is recogniser.subspaces else prefixed("classifier_", classifier)),
+    }
+
+
+def _recogniser_in(study: Study, prefix: str) -> Recogniser:
+    subspaces, own = Subspaces(**study.fields(f"{prefix}subspaces_")), study.fields(f"{prefix}classifier_")
+    return Recogniser(
+        Detector(Window(**study.fields(f"{prefix}window_")), study.arrays[f"{prefix}templates"]),
+        subspaces,
+        SCORERS[study.summary["classifier"]](**own) if own else subspaces,
+        tuple(study.arrays[f"{prefix}temperatures"]),
+    )
 
 
 def _read_case(network: Path, dynamics: Path | None) -> Case:

@@ -12,8 +12,10 @@ from threadpoolctl import threadpool_limits
 from gridsieve.classifiers.scorers import SCORERS
 from gridsieve.diagnosis.appraisal import answer_table, curves, held_out_scores, training_table, with_bad_data
 from gridsieve.diagnosis.catalogue import Catalogue
+from gridsieve.diagnosis.choosing import Choice, choose
 from gridsieve.diagnosis.diagnoser import Diagnoser
-from gridsieve.diagnosis.placement import SELECTORS, SEPARATION, place
+from gridsieve.diagnosis.placement import SELECTORS, SEPARATION
+from gridsieve.diagnosis.recogniser import Recogniser
 from gridsieve.diagnosis.responses import AFTER, Responses, gathered, simulate_responses
 from gridsieve.diagnosis.sites import sites_for
 from gridsieve.diagnosis.study_report import write_report
@@ -25,7 +27,7 @@ from gridsieve.errors import InputError, check_choice
 from gridsieve.grid.case import Case
 from gridsieve.grid.operating_points import Sampling
 from gridsieve.jobs import run_tasks, worker_count
-from gridsieve.measurements.pmu import FASTEST_RATE, PMU
+from gridsieve.measurements.pmu import FASTEST_RATE, PMU, USUAL_RATES
 from gridsieve.storage.studies import case_files
 from gridsieve.storage.tables import write_table
 
@@ -60,6 +62,7 @@ def learn(
     Each class is simulated from `n` operating points for training, and from a fifth and a quarter as many
     others for validation and for the held-out score. Validation chooses the `selector` that places the PMUs
     and the `classifier`, unless they are given. By default there are 20 PMUs and `n` is 160.
+    The usual rates below `rate` are learned too, for recordings with fewer frames a second.
     """
     pmu, sampling, catalogue = PMU(rate, snr, window), sampling or Sampling(), catalogue or Catalogue()
     if rate > FASTEST_RATE:
@@ -92,19 +95,20 @@ def learn(
         validation = simulate("validation", n // 5, _VALIDATION)
         everywhere = Trial(training, np.arange(len(sites)), pmu, seed)
         selectors = selectors if count < len(sites) else [SEPARATION]  # which then only puts them in order
-        candidates = _candidates(everywhere, count, selectors, classifiers, validation, workers)
-        best = max(candidates, key=lambda candidate: candidate["macro_f"])
-        trial = replace(everywhere, buses=best["buses"])
-        recogniser = trial.calibrated(trial.recogniser(best["classifier"]), trial.search(validation))
+        best = choose(everywhere, count, selectors, classifiers, validation, workers)
+        trial, recogniser = best.trial, best.recogniser
 
         held_out = simulate("held-out", n // 4, _HELD_OUT)
-        answers = trial.answers(recogniser, trial.search(held_out))
+        answers = trial.answers(recogniser, trial.search(held_out, quick=False))
         names = [each.name for each in classes]
         table = answer_table(answers, names)
         scores = held_out_scores(answers, table) | with_bad_data(trial, recogniser, held_out)
-        varied = curves(
-            trial, best["classifier"], held_out.take(slice(_CURVE_SCENARIOS * len(classes))), workers
+        tuning, few = (each.take(slice(_CURVE_SCENARIOS * len(classes))) for each in (validation, held_out))
+        varied = curves(trial, best.classifier, few, scores["macro_f"], workers)
+        by_rate = {float(rate): (recogniser, scores["macro_f"])} | _at_slower_rates(
+            best, tuning, few, workers
         )
+        varied["rate"] = sorted([each, macro_f] for each, (_, macro_f) in by_rate.items())
 
     number = case.buses.number
     summary: dict[str, Any] = {
@@ -112,15 +116,16 @@ def learn(
         "case_files": [file and file.name for file in (case.network_file, case.dynamics_file)],
         "pmus": number[sites[trial.buses]].tolist(),
         "events": {each.name: number[list(each.buses)].tolist() for each in classes},
-        "selector": best["selector"] if count < len(sites) else None,
-        "classifier": best["classifier"],
+        "selector": best.selector if count < len(sites) else None,
+        "classifier": best.classifier,
+        "rates": list(by_rate),
         "seed": seed,
         "settings": {"n": n}
         | {name: getattr(system.settings, name) for name in ("loads", "step", "out")}
         | {"pmu": asdict(pmu), "catalogue": asdict(catalogue), "sampling": asdict(sampling)},
         "unmodelled": list(system.binding.unmodelled),
         "notes": notes_on(system),
-        "validation": [{key: value for key, value in each.items() if key != "buses"} for each in candidates],
+        "validation": best.scores,
         "held_out": scores,
         "curves": varied,
     }
@@ -129,7 +134,8 @@ def learn(
         "held_out.parquet": partial(write_table, table),
         "report.html": partial(write_report, summary, case),
     }
-    return Diagnoser(recogniser, summary, {**inputs, **files}, lambda: system.case)
+    recognisers = {each: fitted for each, (fitted, _) in by_rate.items()}
+    return Diagnoser(recognisers, summary, {**inputs, **files}, lambda: system.case)
 
 
 def _choices(what: str, given: str | None, known: Sequence[str]) -> Sequence[str]:
@@ -149,24 +155,15 @@ def _per_class(n: int | None, classes: int, phasors_each: int) -> int:
     return n
 
 
-def _candidates(
-    everywhere: Trial,
-    count: int,
-    selectors: Sequence[str],
-    classifiers: Sequence[str],
-    validation: Responses,
-    workers: int | None,
-) -> list[dict[str, Any]]:
-    """The macro F of each selector with each classifier, on operating points that neither has seen."""
+def _at_slower_rates(
+    best: Choice, validation: Responses, held_out: Responses, workers: int | None
+) -> dict[float, tuple[Recogniser, float]]:
+    """A recogniser and its macro F for each usual rate below the PMUs' own, from the same simulations."""
 
-    def validate(selector: str) -> list[dict[str, Any]]:
-        trial = replace(everywhere, buses=place(everywhere, selector, count))
-        search = trial.search(validation)
-        return [
-            {"selector": selector, "classifier": classifier, "buses": trial.buses}
-            | {"macro_f": trial.answers(trial.recogniser(classifier), search).f_measure()}
-            for classifier in classifiers
-        ]
+    def fit(rate: float) -> tuple[Recogniser, float]:
+        trial, (tuning, test) = best.trial.slowed(rate, validation, held_out)
+        recogniser = trial.calibrated(trial.recogniser(best.classifier), trial.search(tuning))
+        return recogniser, trial.score(recogniser, test)
 
-    results = run_tasks(validate, selectors, workers, "Placing PMUs and comparing classifiers")
-    return [candidate for candidates in results for candidate in candidates]
+    rates = [rate for rate in USUAL_RATES if rate < best.trial.pmu.rate]
+    return dict(zip(rates, run_tasks(fit, rates, workers, "Learning slower frame rates"), strict=True))

@@ -72,3 +72,13 @@ class Likeness:
 
     def _by_bin(self, rows: Floats) -> Floats:
         return rows.reshape(len(rows), len(self._shape), -1)
+
+
+def is_trained_jump(model: Subspaces, jump: Floats, sighting: Sighting) -> bool:
+    """Whether the likeliest component leaves no more of `jump[1, channel]` than noise and swings explain."""
+    best, channels = model.likeliest(jump), 2 * int(sighting.usable.sum()) - 1
+    noise = (
+        sighting.noise**2 * channels + _STEP_DEVIATIONS * np.sqrt(2 * channels) * max(sighting.noise, 1) ** 2
+    )
+    allowed = noise + 2 * sighting.leak + _STEP_SHARE**2 * np.square(jump).sum()
+    return bool(np.square(model.residuals(jump, best)).sum() <= allowed)

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -18,6 +19,7 @@ from gridsieve.measurements.stream import Batch, PhasorStream
 
 Event = dict[str, Any]
 _MOST_SHOWN_EVENTS = 200
+_PREPARE_EVERY = 0.2  # seconds: soon enough for a PMU that an event takes down, and cheap if PMUs flicker
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
@@ -26,6 +28,7 @@ class _Run:
     """Frames that follow one another."""
 
     start: float
+    rate: float
     watch: Watch
     history: History
     untraced: dict[int, int]
@@ -48,7 +51,7 @@ class Monitor:
         self._lock = threading.RLock()
         self._run: _Run | None = None
         self._first_second: float | None = None
-        self._count = 0
+        self._count, self._prepared = 0, 0.0
         self._events: dict[int, Event] = {}
         self._traces: dict[int, bytes] = {}
         _rehearse(diagnoser)
@@ -60,23 +63,26 @@ class Monitor:
             self._end_run()
         if self._log:
             self._log.flush()
+        if self._run and time.monotonic() > self._prepared + _PREPARE_EVERY:
+            self._run.watch.prepare()
+            self._prepared = time.monotonic()
 
     def finish(self) -> None:
         self._take(self._stream.flush())
         self._end_run()
 
     def state(self) -> dict[str, Any]:
-        client, buses, rate = self._stream.client, self._diagnoser.pmus, self._diagnoser.rate
+        client, buses = self._stream.client, self._diagnoser.pmus
         with self._lock:
             run = self._run
             return {
                 "problem": client.problem,
                 "notices": list(filter(None, [self._stream.notice, self._log and self._log.problem])),
                 "garbled": client.garbled,
-                "timestamp": run and _timestamp(run.start + run.history.frames / rate),
+                "timestamp": run and _timestamp(run.start + run.history.frames / run.rate),
                 "stations": [self._stream.stations.get(bus) for bus in buses],
                 "usable": run.watch.usable.tolist() if run and not client.problem else [False] * len(buses),
-                "recent": (run.history if run else History(buses, rate)).recent(),
+                "recent": (run.history if run else History(buses, self._diagnoser.rates[0])).recent(),
                 "count": self._count,
                 "events": [
                     event
@@ -93,12 +99,12 @@ class Monitor:
         for batch in batches:
             if batch.start is not None:
                 self._end_run()
-                history = History(self._diagnoser.pmus, self._diagnoser.rate)
-                self._run = _Run(batch.start, self._diagnoser.watch(), history, {})
+                history = History(self._diagnoser.pmus, batch.rate)
+                self._run = _Run(batch.start, batch.rate, self._diagnoser.watch(batch.rate), history, {})
                 self._first_second = batch.start if self._first_second is None else self._first_second
             assert self._run
             # A second at a time, so that an event's frames are still kept when it is traced.
-            size = round(self._diagnoser.rate)
+            size = round(batch.rate)
             for first in range(0, len(batch.phasors), size):
                 self._feed(self._run, batch.phasors[first : first + size])
 
@@ -107,7 +113,7 @@ class Monitor:
             run.history.add(phasors)
             findings = run.watch.feed(phasors)
         self._report(run, findings)
-        self._trace(run, run.history.frames - AFTER * self._diagnoser.rate)
+        self._trace(run, run.history.frames - AFTER * run.rate)
 
     def _end_run(self) -> None:
         with self._lock:
@@ -118,7 +124,7 @@ class Monitor:
 
     def _report(self, run: _Run, findings: list[Finding]) -> None:
         for found in findings:
-            second = run.start + found.frame / self._diagnoser.rate
+            second = run.start + found.frame / run.rate
             event = {
                 "timestamp": _timestamp(second),
                 "time": round(second - (self._first_second or 0), 4),
@@ -145,10 +151,11 @@ class Monitor:
 
 
 def _rehearse(diagnoser: Diagnoser) -> None:
-    """Kernels load on first use, which must not be while an event waits. So one is made up."""
-    second = round(diagnoser.rate)
-    phasors = np.ones((3 * second, len(diagnoser.pmus)), np.complex64)
-    phasors[2 * second :, ::2] = 0.8
+    """Kernels load on first use, which must not be while an event waits. So two are made up."""
+    second = round(diagnoser.rates[0])
+    phasors = np.ones((4 * second, len(diagnoser.pmus)), np.complex64)
+    phasors[second:, ::2] = 0.8
+    phasors[5 * second // 2 :, ::2] = 1
     watch = diagnoser.watch()
     watch.feed(phasors)
     watch.finish()

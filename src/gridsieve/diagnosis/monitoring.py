@@ -49,7 +49,7 @@ def monitor(
         address = Address.parse(pdc, udp) if pdc else stack.enter_context(_simulating(diagnoser, simulate))
         source = str(address) if pdc else "simulation"
         client = stack.enter_context(closing(Client(address, stream_id)))
-        stream = PhasorStream(client, diagnoser.pmus, diagnoser.rate, mapped)
+        stream = PhasorStream(client, diagnoser.pmus, diagnoser.rates, mapped)
         watching = Monitor(diagnoser, stream, source, EventLog(Path(log)) if log else None, on_event)
         url = stack.enter_context(serving_page(watching, diagnoser, source, Address(host, port)))
         _log.info("The live page is at %s", url)

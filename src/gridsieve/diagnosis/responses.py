@@ -56,6 +56,21 @@ class Responses:
         chosen = np.ascontiguousarray(self.phasors[:, :, buses])
         return np.concatenate([chosen[:, :1].repeat(frames, axis=1), chosen], axis=1)
 
+    def thinned(self, own_rate: float, rate: float, buses: Indices, rng: np.random.Generator) -> "Responses":
+        """What slower PMUs at these buses see: the nearest frames, with each onset anywhere within one."""
+        before, frames = _frame_counts(rate)
+        onset = (before - rng.random(len(self.onset))) / rate
+        time = (self.onset - onset)[:, None] + np.arange(frames) / rate
+        nearest = np.rint(time * own_rate).astype(int).clip(0, self.phasors.shape[1] - 1)
+        phasors = np.take_along_axis(self.phasors.take(buses, axis=2), nearest[..., None], axis=1)
+        return replace(self, phasors=phasors, onset=onset)
+
+
+def _frame_counts(rate: float) -> tuple[int, int]:
+    """Those before the onset, and all."""
+    before = math.ceil(_BEFORE * rate)
+    return before, before + math.floor(AFTER * rate + 1e-9)
+
 
 def simulate_responses(
     system: System,
@@ -76,8 +91,7 @@ def simulate_responses(
     case, rate, step = system.case, pmus[0].rate, system.settings.step
     step *= math.ceil(_FINEST_RECORD / step - 1e-6)
     start = step * math.ceil(_BEFORE / step + 1 / (rate * step))
-    before = math.ceil(_BEFORE * rate)
-    frames = before + math.floor(AFTER * rate + 1e-9)
+    before, frames = _frame_counts(rate)
     labels = np.tile(np.arange(len(classes)), per_class)
     parts = [
         slice(first, first + _SCENARIOS_PER_TASK) for first in range(0, len(labels), _SCENARIOS_PER_TASK)

@@ -10,7 +10,12 @@ from gridsieve.grid.case import Case
 from gridsieve.report.figures import heatmap_figure, line_figure, network_figure
 from gridsieve.report.page import Block, Details, Fact, Facts, Figure, Row, Section, Table, Text, write_page
 
-_AXES = {"pmus": "PMUs", "snr": "Signal-to-noise ratio (dB)", "delay": "Data after the onset (s)"}
+_AXES = {
+    "pmus": "PMUs",
+    "snr": "Signal-to-noise ratio (dB)",
+    "delay": "Data after the onset (s)",
+    "rate": "Frames a second",
+}
 _MOST_DRAWN_CONFUSIONS = 25
 
 
@@ -18,7 +23,7 @@ def write_report(summary: dict[str, Any], case: Case, path: Path) -> None:
     sections = [
         Section("Result", _result(summary)),
         Section("Where the PMUs are", _placement(summary, case)),
-        Section("PMUs, noise and delay", _curves(summary)),
+        Section("PMUs, noise, delay and rate", _curves(summary)),
         Section("Which events are confused", _confusions(summary["held_out"])),
         Section("How the method was chosen", _validation(summary)),
         Section("What was studied", _scope(summary)),

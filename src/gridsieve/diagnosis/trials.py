@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from gridsieve.jobs.seeds import random_stream
 from gridsieve.measurements.framing import Phasors
 from gridsieve.measurements.pmu import PMU
 
+Spoiler: TypeAlias = Callable[[Phasors], Phasors]
+"""Damages recordings, given as [recording, frame, pmu]."""
+
 # For classifiers that learn from noisy rows: how to fit, and how many rows of each class they can afford.
 _FROM_NOISY_ROWS: dict[str, tuple[Callable[[Floats, Indices], Scorer], int]] = {
     "lda": (scorer_fitting.fit_linear, 200),
@@ -29,7 +33,7 @@ _SCENARIOS_AT_ONCE = 256
 _LEAD_IN = 1.2
 # A found onset is off by a frame or two, so training windows are too.
 _JITTER_FRAMES, _JITTER_SHARES = (-2, -1, 0, 1), (0.15, 0.4, 0.35, 0.1)
-_JITTER, _TRAINING_NOISE, _RECORDING_NOISE = 20, 21, 22
+_JITTER, _TRAINING_NOISE, _RECORDING_NOISE, _THINNING = 20, 21, 22, 24
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,16 @@ class Trial:
         rows = self.changes.reshape(len(self.changes), -1)
         return scorer_fitting.fit_subspaces(rows, self.training.label, self.training.lasting.astype(np.int64))
 
+    def slowed(self, rate: float, *others: Responses) -> tuple["Trial", list[Responses]]:
+        """The same PMUs at a lower rate, and what they then see of other responses."""
+        rng = random_stream(self.seed, _THINNING)
+        training, *seen = (
+            each.thinned(self.pmu.rate, rate, self.buses, rng) for each in (self.training, *others)
+        )
+        return replace(
+            self, training=training, buses=np.arange(len(self.buses)), pmu=replace(self.pmu, rate=rate)
+        ), seen
+
     def noisy_rows(self, per_class: int) -> tuple[Floats, Indices]:
         label = self.training.label[: per_class * (self.training.label.max() + 1)]
         clean = self.changes[: len(label)]
@@ -111,15 +125,15 @@ class Trial:
         rows, label = self.noisy_rows(per_class)
         return Recogniser(self.detector, self.subspaces, fit(rows.reshape(len(rows), -1), label))
 
-    def search(self, responses: Responses, spoil: Callable[[Phasors], Phasors] = np.asarray) -> Search:
-        """`spoil` may damage the recordings, given as [recording, frame, pmu]."""
+    def search(self, responses: Responses, spoil: Spoiler = np.asarray, *, quick: bool = True) -> Search:
+        """A `quick` search takes the lead-in as a baseline only. That halves the work, and misses nothing."""
+        earliest = self._lead_in * quick
         rng, scenario, sightings = random_stream(self.seed, _RECORDING_NOISE), list[int](), list[Sighting]()
         for first in range(0, len(responses.label), _SCENARIOS_AT_ONCE):
             part = responses.take(slice(first, first + _SCENARIOS_AT_ONCE))
             recordings = spoil(self.pmu.corrupt(part.with_lead_in(self._lead_in, self.buses), rng))
             for number, recording in enumerate(recordings, first):
-                scanner = Scanner(self.detector)
-                found = scanner.feed(recording) + scanner.finish()
+                found = Scanner(self.detector, earliest).finish(recording)
                 scenario += [number] * len(found)
                 sightings += found
         return Search(responses, np.array(scenario, np.int64), sightings)
@@ -134,6 +148,9 @@ class Trial:
         lateness[scenario] = onset - search.responses.onset[scenario]
         label[np.bincount(scenario, minlength=len(label)) > 1] = UNLIKE
         return Answers(truth, label, probability, lateness)
+
+    def score(self, recogniser: Recogniser, responses: Responses, spoil: Spoiler = np.asarray) -> float:
+        return self.answers(recogniser, self.search(responses, spoil)).f_measure()
 
     def calibrated(self, recogniser: Recogniser, validation: Search) -> Recogniser:
         """Fit the probabilities' temperatures."""

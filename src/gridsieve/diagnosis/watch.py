@@ -5,17 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gridsieve.diagnosis.recogniser import CUT_SHORT, TOO_FEW_PMUS, UNLIKE, Recogniser
-from gridsieve.diagnosis.scanner import Scanner, Sighting
+from gridsieve.diagnosis.recogniser import CUT_SHORT, SWINGING, TOO_FEW_PMUS, UNLIKE, Recogniser
+from gridsieve.diagnosis.scanner import Scanner, Sighting, enough
+from gridsieve.diagnosis.window import seen_by
 from gridsieve.errors import InputError
 from gridsieve.grid.case import Flags
 from gridsieve.measurements.framing import Phasors
 
 UNKNOWN = "unknown"
+_FIRST_BINS = 3  # show where an event is. Later ones show the swings that it starts.
 _REASONS = {
     UNLIKE: "it is unlike every trained event",
     CUT_SHORT: "the frames end too soon after it",
     TOO_FEW_PMUS: "fewer than half of the PMUs saw it",
+    SWINGING: "the grid was still swinging",
 }
 
 
@@ -59,6 +62,11 @@ class Watch:
             )
         return self._findings(self._scanner.feed(phasors))
 
+    def prepare(self) -> None:
+        """Get ready for an answer from the PMUs that are usable now. The answer is the same without it."""
+        if enough(self.usable):
+            self._recogniser.prepare(self.usable)
+
     def finish(self) -> list[Finding]:
         """Give what is left when the frames end."""
         return self._findings(self._scanner.finish())
@@ -71,5 +79,11 @@ class Watch:
                 event, buses = self._events[label]
                 findings.append(Finding(sighting.onset, event, float(probability), tuple(buses), pmus, ""))
             elif label < 0:
-                findings.append(Finding(sighting.onset, UNKNOWN, None, (), pmus, _REASONS[label]))
+                reason = _REASONS[label] + self._whereabouts(sighting) * (label in (UNLIKE, SWINGING))
+                findings.append(Finding(sighting.onset, UNKNOWN, None, (), pmus, reason))
         return findings
+
+    def _whereabouts(self, sighting: Sighting) -> str:
+        change = sighting.features if sighting.jump is None else seen_by(sighting.usable, sighting.jump)
+        sizes = np.square(change.reshape(-1, len(self._pmus), 2)[:_FIRST_BINS]).sum(axis=(0, 2))
+        return f"; the PMU at bus {self._pmus[sizes.argmax()]} moved most"

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gridsieve.grid.case import Complexes, Floats, Indices
-from gridsieve.jobs.compiled import helper, kernel
+from gridsieve.jobs.compiled import helper, inner, kernel
 from gridsieve.measurements.framing import Phasors
 
 Singles: TypeAlias = NDArray[np.float32]
@@ -99,12 +99,12 @@ def running_totals(frames: Phasors) -> Totals:
     return sums, counts
 
 
-@helper
+@inner
 def baseline_span(window: Window, onset: int) -> tuple[int, int]:
     return max(onset - window.guard - window.baseline, 0), max(onset - window.guard, 0)
 
 
-@helper
+@inner
 def bin_change(window: Window, totals: Totals, onset: int, number: int, weight: Floats, out: Singles) -> None:
     """A missing value counts as no change."""
     (sums, counts), (first, last) = totals, baseline_span(window, onset)
@@ -128,7 +128,7 @@ def bin_change(window: Window, totals: Totals, onset: int, number: int, weight: 
         out[2 * pmu + 1] -= weight[pmu] * (common / shares)
 
 
-def seen_by(usable: NDArray[np.bool_], features: Floats) -> Floats:
+def seen_by(usable: NDArray[np.bool_], features: NDArray[np.floating]) -> Floats:
     """What `features[..., bin and channel]` come to when only some PMUs are there."""
     parts = features.reshape(*features.shape[:-1], -1, len(usable), 2) * usable[:, None]
     parts[..., 1] -= parts[..., 1].sum(axis=-1, keepdims=True) * (usable / usable.sum())

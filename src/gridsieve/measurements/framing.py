@@ -1,6 +1,7 @@
 """Put measurements on an even grid of frames, and change the rate of that grid."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,6 @@ from numpy.typing import NDArray
 
 from gridsieve.errors import InputError
 from gridsieve.grid.case import Floats, Indices
-from gridsieve.measurements.pmu import SLOWEST_RATE
 
 Phasors = NDArray[np.complex64]
 
@@ -64,20 +64,23 @@ def frame_rate(runs: list[Floats], source: str) -> float:
     )
 
 
+def best_rate(own_rate: float, rates: Sequence[float], source: str) -> float:
+    """The highest of `rates` that thinning can give.
+
+    Frames are never interpolated: those have other noise than a study knows, and raise false events.
+    """
+    if not (reached := [rate for rate in rates if own_rate >= rate * (1 - _RATE_TOLERANCE)]):
+        raise InputError(
+            f"{source} has {own_rate:.3g} frames a second, and {min(rates):g} or more are needed. "
+            "Use the PMUs' full rate, or check the unit and the decimals of its times."
+        )
+    return max(reached)
+
+
 class Retimer:
     """Turns consecutive frames into those of a rate that is no higher, in batches of any size."""
 
-    def __init__(self, own_rate: float, rate: float, source: str) -> None:
-        if own_rate < rate * (1 - _RATE_TOLERANCE):
-            # Frames made up by interpolation have other noise than the study knows, and raise false events.
-            remedy = f"Learn a study with --rate {own_rate:g}."
-            if own_rate < SLOWEST_RATE:
-                remedy = (
-                    f"Check the unit and the decimals of its times: diagnosis takes {SLOWEST_RATE} or more."
-                )
-            raise InputError(
-                f"{source} has {own_rate:.3g} frames a second, and {rate:g} are needed. {remedy}"
-            )
+    def __init__(self, own_rate: float, rate: float) -> None:
         self._stride = own_rate / rate
         self._taken = self._given = 0
 

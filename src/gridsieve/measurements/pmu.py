@@ -17,6 +17,8 @@ Complex = TypeVar("Complex", np.complex64, np.complex128)
 
 QUANTITIES = ("V", "angle", "freq")
 SLOWEST_RATE, FASTEST_RATE, FASTEST_SAMPLING = 25, 120, 20_000
+USUAL_RATES = (60.0, 50.0, 30.0, 25.0)
+"""One frame a cycle and one every other, on grids of 60 and of 50 Hz."""
 _TAPS = 15
 MOST_VALUES = 200_000_000
 

@@ -25,11 +25,13 @@ from gridsieve.measurements.channels import (
     level_fault,
     read_map,
     turn,
+    warn_of_absent,
 )
 from gridsieve.measurements.framing import (
     MISSING,
     Phasors,
     Retimer,
+    best_rate,
     frame_rate,
     missing,
     unbroken_runs,
@@ -65,23 +67,17 @@ class Archive:
     recordings: list[Recording]
 
 
-def read_recordings(
-    source: pd.DataFrame | str | Path, buses: list[int], rate: float, channels: str | Path | None = None
-) -> list[Recording]:
-    """The voltage phasors of `buses` at `rate` frames a second. `channels` is a channel map's file.
-
-    There is one recording for each value of a `scenario` column, and a new one after each long gap.
-    """
-    return read_archive(source, buses, rate, channels).recordings
-
-
 def read_archive(
     source: pd.DataFrame | str | Path,
     buses: list[int] | None = None,
-    rate: float | None = None,
+    rates: Sequence[float] = (),
     channels: str | Path | None = None,
 ) -> Archive:
-    """Like `read_recordings`, but by default every PMU, at the recording's own rate."""
+    """The voltage phasors of `buses`, at the highest of `rates` that the frames reach.
+
+    By default every PMU is read, at its own rate. `channels` is a channel map's file. There is one recording
+    for each value of a `scenario` column, and a new one after each long gap.
+    """
     opened = open_source(source)
     name = opened.name
     chosen = choose_channels(opened.channels, read_map(channels) if channels else None, buses, name)
@@ -89,7 +85,7 @@ def read_archive(
         buses = list(
             {each.bus: None for each in chosen if each.bus is not None and each.quantity in VOLTAGES}
         )
-    samples = opened.read(chosen, rate)
+    samples = opened.read(chosen, max(rates, default=None))
     if channels is None:
         _check_degrees([samples.values[each.name][1] for each in chosen if each.unit == "deg"], name)
 
@@ -101,11 +97,12 @@ def read_archive(
     levels = {bus: usual_level(phasors[:, pmu]) for pmu, bus in enumerate(buses)}
     if fault := level_fault(levels, name):
         raise InputError(fault)
+    warn_of_absent([bus for bus in buses if not levels[bus]], name)
 
-    rate = rate or grid.rate
+    rate = best_rate(grid.rate, rates or [grid.rate], name)
     recordings = []
     for run in grid.runs:
-        frames = Retimer(grid.rate, rate, name).feed(phasors[grid.frame[run[0]] : grid.frame[run[-1]] + 1])
+        frames = Retimer(grid.rate, rate).feed(phasors[grid.frame[run[0]] : grid.frame[run[-1]] + 1])
         time = samples.seconds[run[0]] + np.arange(len(frames)) / rate
         scenario = None if samples.scenarios is None else samples.scenarios.item(run[0])
         recordings.append(Recording(time, frames, samples.start, scenario))

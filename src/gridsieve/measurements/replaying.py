@@ -48,7 +48,7 @@ def replay(
             case, events or "", PMU(rate or case.frequency, snr), buses, seed, **options
         )
     else:
-        archive = read_archive(source, buses, rate, channels)
+        archive = read_archive(source, buses, [rate] if rate else [], channels)
     playback = Playback(archive, stream_id=stream_id, data_format=data_format, loop=loop)
     server = ReplayServer(playback, Address(host, port, udp), speed)
     _log.info(

@@ -1,4 +1,4 @@
-"""The voltage phasors of chosen buses from a live stream, framed as `read_recordings` frames a file."""
+"""The voltage phasors of chosen buses from a live stream, framed as `read_archive` frames a file."""
 
 import logging
 import time
@@ -11,9 +11,17 @@ import numpy as np
 from gridsieve.errors import InputError
 from gridsieve.measurements.c37118.configuration import POSITIVE_SEQUENCE, Configuration, Phasor, Station
 from gridsieve.measurements.c37118.data import Data, is_unusable
-from gridsieve.measurements.channels import Channel, choose_channels, level_fault, turn
+from gridsieve.measurements.channels import Channel, choose_channels, level_fault, turn, warn_of_absent
 from gridsieve.measurements.client import Client
-from gridsieve.measurements.framing import LONGEST_GAP, MISSING, Phasors, Retimer, missing, usual_level
+from gridsieve.measurements.framing import (
+    LONGEST_GAP,
+    MISSING,
+    Phasors,
+    Retimer,
+    best_rate,
+    missing,
+    usual_level,
+)
 from gridsieve.measurements.naming import describe
 from gridsieve.measurements.ordering import Orderer, Run
 
@@ -26,15 +34,16 @@ _log = logging.getLogger(__name__)
 class Batch:
     phasors: Phasors
     """[frame, pmu]: the next frames."""
+    rate: float
     start: float | None
     """Seconds since 1970, if these frames do not follow on from earlier ones."""
 
 
 class PhasorStream:
     def __init__(
-        self, client: Client, buses: list[int], rate: float, mapped: Sequence[Channel] | None
+        self, client: Client, buses: list[int], rates: Sequence[float], mapped: Sequence[Channel] | None
     ) -> None:
-        self.client, self._buses, self._rate, self._mapped = client, buses, rate, mapped
+        self.client, self._buses, self._rates, self._mapped = client, buses, rates, mapped
         self.stations: dict[int, str] = {}
         """The name of the station at each bus that the stream has."""
         self.notice = ""
@@ -79,8 +88,9 @@ class PhasorStream:
             _log.warning("%s has changed its configuration.", source)
         try:
             chosen = choose_channels(stream_channels(configuration), self._mapped, self._buses, source)
-            self._reading = _Reading(configuration, chosen, self._buses, self._rate, source)
+            self._reading = _Reading(configuration, chosen, self._buses, self._rates, source)
             self.stations, self.notice = self._reading.stations, ""
+            warn_of_absent([bus for bus in self._buses if bus not in self.stations], source)
         except InputError as error:
             if is_first:
                 raise
@@ -114,10 +124,16 @@ class _Reading:
     """From the data of one configuration to batches."""
 
     def __init__(
-        self, configuration: Configuration, chosen: list[Channel], buses: list[int], rate: float, source: str
+        self,
+        configuration: Configuration,
+        chosen: list[Channel],
+        buses: list[int],
+        rates: Sequence[float],
+        source: str,
     ) -> None:
-        self._own_rate, self._rate, self._buses, self._source = configuration.rate, rate, buses, source
-        self._retimer = Retimer(self._own_rate, rate, source)
+        self._own_rate, self._buses, self._source = configuration.rate, buses, source
+        self._rate = best_rate(self._own_rate, rates, source)
+        self._retimer = Retimer(self._own_rate, self._rate)
         self.notice = ""
         self._first_second: list[Phasors] | None = []
         self.forget()
@@ -157,8 +173,8 @@ class _Reading:
         count, frames = run
         is_start, self.following = count != self.following, count + len(frames)
         if is_start:
-            self._retimer = Retimer(self._own_rate, self._rate, self._source)
-        return Batch(self._retimer.feed(frames), count / self._own_rate if is_start else None)
+            self._retimer = Retimer(self._own_rate, self._rate)
+        return Batch(self._retimer.feed(frames), self._rate, count / self._own_rate if is_start else None)
 
     def _check_levels(self, frames: Phasors) -> None:
         if self._first_second is None:

@@ -11,8 +11,8 @@ from gridsieve.grid.partition import modularity, partition
 from gridsieve.papers import security_published as published
 from gridsieve.papers import security_samples as samples
 from gridsieve.papers import security_tables as tables
-from gridsieve.papers.security_report import Findings, report_sections
 from gridsieve.papers.outcome import Outcome
+from gridsieve.papers.security_report import Findings, report_sections
 from gridsieve.papers.security_samples import Protocol
 from gridsieve.papers.security_trials import run_trials
 from gridsieve.security.power_space import power_space
