@@ -103,9 +103,9 @@ def test_turning_or_wrapping_the_angles_changes_nothing(diagnoser, story, turn, 
 
 @pytest.fixture(scope="module")
 def crowded():
-    """Each event comes while the grid swings from the one before."""
+    """Each event comes while the grid swings from the one before. The last is not trained."""
     return gridsieve.simulate(
-        "ieee39", "trip load 39 at 1s; trip load 20 at 2.5s; trip gen 36 at 4.5s", until=9
+        "ieee39", "trip load 39 at 1s; trip load 20 at 2.5s; trip gen 33 at 4.5s", until=9
     )
 
 

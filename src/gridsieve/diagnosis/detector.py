@@ -47,14 +47,13 @@ class Detector:
 
     @cached_property
     def threshold(self) -> float:
-        tests_an_hour = 3600 * self.window.rate * self.templates.shape[0] * self.templates.shape[1]
-        return -NormalDist().inv_cdf(FALSE_ALARMS_AN_HOUR / tests_an_hour)
+        return self._deviations(tests_a_frame=self.templates.shape[0] * self.templates.shape[1])
 
     @cached_property
     def jump_threshold(self) -> float:
-        """Wilson and Hilferty's quantile of chi squared, as rare in noise as `threshold`."""
+        """Of its energy, by Wilson and Hilferty's quantile of chi squared."""
         spread = 1 / (9 * self.pmus)
-        return 2 * self.pmus * (1 - spread + self.threshold * np.sqrt(spread)) ** 3
+        return 2 * self.pmus * (1 - spread + self._deviations(tests_a_frame=1) * np.sqrt(spread)) ** 3
 
     def start(self, earliest: int = 0) -> FilterState:
         outputs = np.zeros((self.window.length, len(self.templates)), np.float32)
@@ -65,6 +64,9 @@ class Detector:
         readings = np.zeros(new, READING)
         _read(self.window, reach(self.window), *self._bank, state, frames, offset, readings)
         return readings
+
+    def _deviations(self, tests_a_frame: int) -> float:
+        return -NormalDist().inv_cdf(FALSE_ALARMS_AN_HOUR / (3600 * self.window.rate * tests_a_frame))
 
     @cached_property
     def _bank(self) -> tuple[Singles, Singles, Floats]:

@@ -7,7 +7,7 @@ import numpy as np
 from gridsieve.classifiers.scorers import Subspaces
 from gridsieve.diagnosis.scanner import Sighting
 from gridsieve.diagnosis.window import Window
-from gridsieve.grid.case import Flags, Floats
+from gridsieve.grid.case import Flags, Floats, Indices
 
 _NOISE_SLACK = 1.1  # the error of the noise's estimate
 # An event may miss its class by this many standard deviations of the noise, plus this share of its size.
@@ -36,13 +36,12 @@ class Likeness:
         return self._energy <= _DEVIATIONS * self._energy_spread
 
     def is_trained_event(self) -> Flags:
-        mean = self._subspaces.mean[self._best]
-        mean_size = np.linalg.norm(mean, axis=1) + 1e-9
-        size = np.einsum("rf,rf->r", self.features, mean) / mean_size
-        smallest = _SMALLEST * self._subspaces.least[self._best] * mean_size - _SIZE_DEVIATIONS * self.blur
+        size, smallest = _sizes(self._subspaces, self.features, self._best, self.blur)
         # A brief trip can lie across its class's mean. Its energy then shows its size.
         sure_size = np.sqrt(np.maximum(self._energy - _DEVIATIONS * self._energy_spread, 0))
-        stands_out = np.maximum(size, sure_size) >= _ABOVE_SWINGS * self._swings(mean)
+        stands_out = np.maximum(size, sure_size) >= _ABOVE_SWINGS * self._swings(
+            self._subspaces.mean[self._best]
+        )
 
         residuals = self._by_bin(self._subspaces.residuals(self.features, self._best))
         # A misfit shows soonest in the change that stays, which holds the noise of one bin only.
@@ -75,10 +74,18 @@ class Likeness:
 
 
 def is_trained_jump(model: Subspaces, jump: Floats, sighting: Sighting) -> bool:
-    """Whether the likeliest component leaves no more of `jump[1, channel]` than noise and swings explain."""
+    """Whether `jump[1, channel]` has its likeliest component's size, and the rest is noise and swings."""
     best, channels = model.likeliest(jump), 2 * int(sighting.usable.sum()) - 1
-    noise = (
-        sighting.noise**2 * channels + _STEP_DEVIATIONS * np.sqrt(2 * channels) * max(sighting.noise, 1) ** 2
-    )
+    blur = max(sighting.noise, 1)
+    size, smallest = _sizes(model, jump, best, np.sqrt(blur**2 + sighting.leak))
+    noise = sighting.noise**2 * channels + _STEP_DEVIATIONS * np.sqrt(2 * channels) * blur**2
     allowed = noise + 2 * sighting.leak + _STEP_SHARE**2 * np.square(jump).sum()
-    return bool(np.square(model.residuals(jump, best)).sum() <= allowed)
+    return bool(size[0] >= max(smallest[0], 0) and np.square(model.residuals(jump, best)).sum() <= allowed)
+
+
+def _sizes(model: Subspaces, features: Floats, best: Indices, blur: Floats) -> tuple[Floats, Floats]:
+    """Each row's size along its component's mean, and the smallest that such an event may have."""
+    mean = model.mean[best]
+    mean_size = np.linalg.norm(mean, axis=1) + 1e-9
+    size = np.einsum("rf,rf->r", features, mean) / mean_size
+    return size, _SMALLEST * model.least[best] * mean_size - _SIZE_DEVIATIONS * blur
