@@ -50,11 +50,17 @@ class Selector(SelectorMixin, BaseEstimator):
         return tags
 
 
-def unit_scaled(table: Floats) -> Floats:
-    """A row-major copy with each column scaled to [0, 1]. Constant columns become 0."""
+def ranges(table: Floats) -> tuple[Floats, Floats]:
+    """Each column's least value and its span, which is infinite for a constant column."""
     low, high = table.min(axis=0), table.max(axis=0)
     span = high - low
     span[span <= _ROUNDING * np.maximum(np.abs(low), np.abs(high))] = np.inf
+    return low, span
+
+
+def unit_scaled(table: Floats) -> Floats:
+    """A row-major copy with each column scaled to [0, 1]. Constant columns become 0."""
+    low, span = ranges(table)
     scaled: Floats = np.subtract(table, low, order="C")
     scaled /= span
     return scaled
@@ -66,6 +72,6 @@ def sorted_by_class(table: Floats, labels: Indices) -> tuple[Floats, Indices]:
     return unit_scaled(table[np.argsort(labels, kind="stable")]), bounds
 
 
-def best_columns(scores: Floats, k: int, table: Floats) -> Indices:
-    """The `k` columns of a scaled table that score highest. Ties go to the left, constant columns last."""
-    return np.lexsort((-scores, ~table.any(axis=0)))[:k]
+def best_columns(scores: Floats, k: int, varying: NDArray[np.bool_]) -> Indices:
+    """The `k` columns that score highest. Ties go to the left, and constant columns last."""
+    return np.lexsort((-scores, ~varying))[:k]

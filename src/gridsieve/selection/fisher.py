@@ -3,10 +3,12 @@
 import numpy as np
 
 from gridsieve.errors import check_whole
-from gridsieve.selection.base import Floats, Indices, Selector, best_columns, sorted_by_class
+from gridsieve.jobs.compiled import kernel
+from gridsieve.selection.base import Floats, Indices, Selector, best_columns, ranges
 
 # A column that is constant within each class would score infinity. It scores this instead.
 _PERFECT = 1e12
+_BLOCK_ROWS = 256  # a DataFrame is stored by columns, and this many rows of it turn within the cache
 
 
 class FisherSelector(Selector):
@@ -21,17 +23,33 @@ class FisherSelector(Selector):
 
     def _select(self, table: Floats, labels: Indices) -> tuple[Indices, Floats]:
         check_whole("k", self.k)
-        values, bounds = sorted_by_class(table, labels)
-        scores = fisher_scores(values, bounds)
-        return best_columns(scores, self.k, values), scores
+        _, span = ranges(table)
+        scores = fisher_scores(table, labels, 1 / span)
+        return best_columns(scores, self.k, np.isfinite(span)), scores
 
 
-def fisher_scores(values: Floats, bounds: Indices) -> Floats:
-    """The score of each column of a table whose classes lie between `bounds`. Constant columns score 0."""
-    classes = np.split(values, bounds[1:-1])
-    mean = values.mean(axis=0)
-    between = np.sum([len(rows) * (rows.mean(axis=0) - mean) ** 2 for rows in classes], axis=0)
-    within = np.sum([len(rows) * rows.var(axis=0) for rows in classes], axis=0)
-    return np.divide(
-        between, np.maximum(within, between / _PERFECT), out=np.zeros(len(mean)), where=between > 0
-    )
+def fisher_scores(table: Floats, labels: Indices, factors: Floats) -> Floats:
+    """The score of each column, once multiplied by its factor. Constant columns score 0."""
+    _, firsts, sizes = np.unique(labels, return_index=True, return_counts=True)
+    # Measuring from a row of the same class keeps the digits of a small spread.
+    origins = np.ascontiguousarray(table[firsts])
+    sums, squares = np.zeros(origins.shape), np.zeros(len(factors))
+    for start in range(0, len(table), _BLOCK_ROWS):
+        block = slice(start, start + _BLOCK_ROWS)
+        _add_moments(np.array(table[block], order="C"), labels[block], origins, factors, sums, squares)
+    offsets = sums / sizes[:, None]
+    means = (origins - origins[0]) * factors + offsets
+    between = sizes @ (means - sizes @ means / len(table)) ** 2
+    within = np.maximum(squares - sizes @ offsets**2, between / _PERFECT)
+    return np.divide(between, within, out=np.zeros(len(factors)), where=between > 0)
+
+
+@kernel
+def _add_moments(
+    rows: Floats, labels: Indices, origins: Floats, factors: Floats, sums: Floats, squares: Floats
+) -> None:
+    for row, label in enumerate(labels):
+        for column in range(len(factors)):
+            step = (rows[row, column] - origins[label, column]) * factors[column]
+            sums[label, column] += step
+            squares[column] += step * step

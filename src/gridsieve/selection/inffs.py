@@ -8,7 +8,7 @@ from scipy.sparse.linalg import eigsh
 from scipy.stats import rankdata
 
 from gridsieve.errors import InputError, check_between, check_whole
-from gridsieve.selection.base import Floats, Indices, Selector, best_columns, sorted_by_class
+from gridsieve.selection.base import Floats, Indices, Selector, best_columns, unit_scaled
 from gridsieve.selection.binned_information import BinnedTable
 from gridsieve.selection.fisher import fisher_scores
 
@@ -50,17 +50,18 @@ class InfFSSelector(Selector):
                 f"Unsupervised InfFS relates all pairs of columns and takes at most "
                 f"{MOST_UNSUPERVISED_COLUMNS:,}, not {table.shape[1]:,}. Use the supervised form."
             )
-        values, bounds = sorted_by_class(table, labels)
+        values = unit_scaled(table)
         spread = _over_largest(values.std(axis=0))
         varying = spread > 0
         scores = np.zeros(len(spread))
         if self.supervised:
-            information = BinnedTable(values, self.workers).information(np.sort(labels))
-            relevance = (_over_largest(fisher_scores(values, bounds)) + _over_largest(information)) / 2
+            information = BinnedTable(values, self.workers).information(labels)
+            fisher = fisher_scores(values, labels, np.ones(len(spread)))
+            relevance = (_over_largest(fisher) + _over_largest(information)) / 2
             scores = _rank_one_path_weights(alpha * relevance + (1 - alpha) * spread)
         elif varying.any():
             scores[varying] = _path_weights(_unsupervised_graph(values[:, varying], spread[varying], alpha))
-        return best_columns(scores, self.k, values), scores
+        return best_columns(scores, self.k, varying), scores
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -40,4 +40,4 @@ class MutualInfoSelector(Selector):
             scores = BinnedTable(values, self.workers).symmetric_uncertainty(labels)
         else:
             scores = neighbor_information(values, labels, check_random_state(self.random_state), self.workers)
-        return best_columns(scores, self.k, values), scores
+        return best_columns(scores, self.k, values.any(axis=0)), scores

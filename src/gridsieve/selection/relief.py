@@ -43,7 +43,7 @@ class ReliefSelector(Selector):
         score_rows = partial(_score_rows, coding, np.sort(labels), bounds, neighbors)
         shares = run_tasks(score_rows, range(0, len(values), QUERIES), self.workers)
         scores = np.sum(shares, axis=0)[: values.shape[1]] / (len(values) * coding.scale)
-        return best_columns(scores, self.k, values), scores
+        return best_columns(scores, self.k, values.any(axis=0)), scores
 
 
 @kernel

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, column_or_1d, validate_data
+from sklearn.utils.validation import column_or_1d, validate_data
 
 from gridsieve.errors import InputError, as_input_error, listed
 
@@ -52,7 +52,8 @@ def checked_target(estimator: BaseEstimator, y: ArrayLike | None, table: NDArray
         # In a list of text, NumPy would turn NaN into the label "nan".
         values = np.array(y, object) if isinstance(y, list | tuple) else y
         target = pd.Series(column_or_1d(values, warn=True)).infer_objects()
-        check_consistent_length(table, target)
+    if len(target) != len(table):
+        raise InputError(f"The table has {len(table):,} rows, but the target has {len(target):,}.")
     if missing := np.count_nonzero(target.isna() | target.isin([np.inf, -np.inf])):
         raise InputError(
             f"The target is missing (NaN) or infinite in {missing} of the rows. Leave those out."
@@ -72,9 +73,12 @@ def checked_classes(
     labels = checked_target(estimator, y, table).to_numpy()
     if labels.dtype == object and len({isinstance(label, str) for label in labels}) > 1:
         raise InputError("The labels mix text with other values. Make them all text or all whole numbers.")
-    with as_input_error():
-        check_classification_targets(labels)
-    return np.unique(labels, return_inverse=True)
+    classes, numbers = np.unique(labels, return_inverse=True)
+    # It refuses a quantity, and warns of a class for nearly every row. On other labels it only takes time.
+    if labels.dtype.kind == "f" or 2 * len(classes) > len(labels):
+        with as_input_error():
+            check_classification_targets(labels)
+    return classes, numbers
 
 
 def _check_frame(frame: pd.DataFrame) -> None:
