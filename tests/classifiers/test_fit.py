@@ -17,6 +17,15 @@ def test_the_fit_is_libsvms_whole_or_in_pieces(monkeypatch, working_rows, share,
     np.testing.assert_allclose(boundary.decision(X), reference.decision_function(X), atol=0.01)
 
 
+@pytest.mark.parametrize(("C", "sigma"), [(2, 1), (60, 20), (1e5, 30)])
+def test_rounding_leaves_the_free_vectors_on_their_margins(monkeypatch, C, sigma):
+    monkeypatch.setattr(fit, "_WORKING_ROWS", 1000)
+    boundary = fit_gaussian_svm(*correlated(1500, share=0.45), C, sigma)
+    free = np.abs(boundary.weights) < C
+    margins = boundary.decision(boundary.support_vectors[free]) * np.sign(boundary.weights[free])
+    assert np.abs(margins - 1).max() < 1.2e-3
+
+
 @pytest.mark.parametrize(
     ("y", "C", "cause"),
     [

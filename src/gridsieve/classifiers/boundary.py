@@ -18,7 +18,8 @@ class GaussianBoundary:
     """The function  intercept + sum_i weights[i] exp(-|x - support_vectors[i]|² / (2 sigma²))."""
 
     support_vectors: NDArray[np.float64]
-    weights: NDArray[np.float64]
+    weights: NDArray[np.floating]
+    """The kernel is worked out in their precision."""
     intercept: float
     sigma: float
 
@@ -38,18 +39,21 @@ class GaussianBoundary:
         centre, vectors = self._prepared
         total = np.where(np.isfinite(rows).all(axis=1), 0.0, np.nan)
         with np.errstate(invalid="ignore", over="ignore", under="ignore"):
-            left = left_factor((rows - centre) / self.sigma)
+            left = left_factor((rows - centre) / self.sigma).astype(vectors.dtype, copy=False)
             for start in range(0, len(vectors), _BLOCK_VECTORS):
                 block = slice(start, start + _BLOCK_VECTORS)
                 exponents = left @ vectors[block].T
-                total += np.exp(exponents, out=exponents) @ self.weights[block]
+                # Large weights cancel, so their sum is always in double precision.
+                total += np.exp(exponents, out=exponents) @ self.weights[block].astype(np.float64)
         return total
 
     @cached_property
-    def _prepared(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def _prepared(self) -> tuple[NDArray[np.float64], NDArray[np.floating]]:
         # Expanding the square loses digits far from the origin, so move the origin into the data.
         centre = self.support_vectors.sum(axis=0) / max(len(self.support_vectors), 1)
-        return centre, right_factor((self.support_vectors - centre) / self.sigma)
+        return centre, right_factor((self.support_vectors - centre) / self.sigma).astype(
+            np.result_type(self.weights, np.float32)
+        )
 
 
 def left_factor(rows: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -31,11 +31,16 @@ def fit_gaussian_svm(X: ArrayLike, y: ArrayLike, C: float, sigma: float) -> Gaus
     dual = Dual.start(np.where(labels, 1.0, -1.0))
     dual.lower[dual.signs < 0], dual.upper[dual.signs > 0] = -C, C
     residual = np.empty(len(rows))
+    rounding = np.finfo(np.float32).eps * (
+        1 + np.square((rows - rows.mean(axis=0)) / sigma).sum(axis=1).max()
+    )
     working = _first_rows(dual.signs)
     for _ in range(_MOST_ROUNDS):
         change = _solve_rows(rows, dual, working, C, sigma)
-        moved = working[change != 0]
-        dual.fitted[:] += GaussianBoundary(rows[moved], change[change != 0], 0.0, sigma).decision(rows)
+        moved, change = working[change != 0], change[change != 0]
+        # These products are most of the time. Single precision halves it, where its rounding cannot matter.
+        precision = np.float32 if rounding * np.linalg.norm(change) < TOLERANCE / 10 else np.float64
+        dual.fitted[:] += GaussianBoundary(rows[moved], change.astype(precision), 0.0, sigma).decision(rows)
         gap, intercept, _ = survey(dual, residual)
         if gap < TOLERANCE or len(working) == len(rows):
             break
