@@ -1,18 +1,28 @@
 """The selectors against their peers, on one core. Each comparison first checks that the answers agree."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numba
 import numpy as np
 from fast_select import ReliefF, mRMR
-from sklearn.feature_selection import mutual_info_classif
+from numpy.typing import NDArray
+from sklearn.feature_selection import SelectKBest, f_classif, mutual_info_classif
+from sklearn.metrics import normalized_mutual_info_score
 from sklearn.preprocessing import KBinsDiscretizer, minmax_scale
 from threadpoolctl import threadpool_limits
 
-from benchmarks.measuring import Row, timed
-from gridsieve.selection import FuzzyRoughSelector, MRMRSelector, MutualInfoSelector, ReliefSelector
+from benchmarks.estimator_rows import cost, quickest
+from benchmarks.measuring import Row
+from gridsieve.selection import (
+    FeatureCountSearch,
+    FisherSelector,
+    FuzzyRoughSelector,
+    InfFSSelector,
+    MRMRSelector,
+    MutualInfoSelector,
+    PartitionedSelector,
+    ReliefSelector,
+)
 from gridsieve.selection.base import Floats, Indices
 
 SMALL = (1_000, 238, 2)
@@ -60,77 +70,107 @@ def plain_reduct(table: Floats, labels: Indices) -> list[int]:
     return sorted(np.flatnonzero(core).tolist() + added)
 
 
-def _timed(job: Callable[..., Any], table: Any, *arguments: Any) -> tuple[Any, float]:
-    """Small jobs are repeated, since one run of them is mostly noise."""
-    return timed(partial(job, table, *arguments), 3 if len(table) <= 1000 else 1)
-
-
-def _row(
-    method: str, table: Floats, labels: Indices, peer: str, ours: float, theirs: float, note: str
-) -> Row:
-    job = f"{method}, {table.shape[0]:,} x {table.shape[1]}, {labels.max() + 1} classes"
-    return {"job": job, "peer": peer, "ours_s": ours, "peer_s": theirs, "note": note}
+def _job(method: str, table: Floats, labels: Indices) -> str:
+    return f"{method}, {table.shape[0]:,} x {table.shape[1]}, {labels.max() + 1} classes"
 
 
 def _fuzzy_rough(table: Floats, labels: Indices) -> Row:
-    ours, ours_s = _timed(FuzzyRoughSelector(workers=1).fit, table, labels)
+    ours = cost(partial(FuzzyRoughSelector(workers=1).fit, table, labels))
     # The plain version holds all pairs at once, so it can only take a sample of a large table.
     rows = min(len(table), SMALL[0])
-    plain, peer_s = _timed(plain_reduct, table[:rows], labels[:rows])
+    plain, peer_s = quickest(partial(plain_reduct, table[:rows], labels[:rows]))
     note = f"same reduct of {len(plain)} columns"
     if rows < len(table):
-        ours = FuzzyRoughSelector(workers=1).fit(table[:rows], labels[:rows])
         peer_s *= (len(table) / rows) ** 2
         note = f"peer estimated from {rows:,} rows (same reduct there): all pairs do not fit in memory"
-    np.testing.assert_array_equal(np.sort(ours.selected_), plain)
-    return _row("Fuzzy-rough", table, labels, "plain NumPy", ours_s, peer_s, note)
+    reduct = FuzzyRoughSelector(workers=1).fit(table[:rows], labels[:rows]).selected_
+    np.testing.assert_array_equal(np.sort(reduct), plain)
+    return ours.row(_job("Fuzzy-rough", table, labels), "plain NumPy", peer_s, note)
 
 
 def _relief(table: Floats, labels: Indices) -> Row:
     peer = ReliefF(n_features_to_select=10, n_neighbors=10, backend="cpu", n_jobs=1)
-    ours, ours_s = _timed(ReliefSelector(workers=1).fit, table, labels)
+    ours = cost(partial(ReliefSelector(workers=1).fit, table, labels))
     rows = min(len(table), RELIEF_ROWS)
-    _, peer_s = _timed(peer.fit, table[:rows], labels[:rows])
-    expected, note = peer.feature_importances_, "same scores"
+    _, peer_s = quickest(partial(peer.fit, table[:rows], labels[:rows]))
+    scores = ReliefSelector(workers=1).fit(table[:rows], labels[:rows]).scores_
+    # The peer adds up its scores in 32 bits.
+    np.testing.assert_allclose(scores, peer.feature_importances_, atol=1e-4)
+    note = "same scores"
     if rows < len(table):
-        ours = ReliefSelector(workers=1).fit(table[:rows], labels[:rows])
         # Finding neighbours grows with n² and scoring them with n. Two sizes tell the two apart.
-        _, half_s = _timed(peer.fit, table[: rows // 2], labels[: rows // 2])
+        _, half_s = quickest(partial(peer.fit, table[: rows // 2], labels[: rows // 2]))
         quadratic_s, growth = min(2 * peer_s - 4 * half_s, peer_s), len(table) / rows
         peer_s = quadratic_s * growth**2 + (peer_s - quadratic_s) * growth
         note = f"peer estimated from {rows // 2:,} and {rows:,} rows (same scores there)"
-    # The peer adds up its scores in 32 bits.
-    np.testing.assert_allclose(ours.scores_, expected, atol=1e-4)
-    return _row("ReliefF", table, labels, "fast-select", ours_s, peer_s, note)
+    return ours.row(_job("ReliefF", table, labels), "fast-select", peer_s, note)
+
+
+def _fisher(table: Floats, labels: Indices) -> Row:
+    ours = cost(partial(FisherSelector().fit, table, labels))
+    peer, peer_s = quickest(partial(SelectKBest(f_classif).fit, table, labels))
+    classes = labels.max() + 1
+    np.testing.assert_allclose(
+        ours.result.scores_, peer.scores_ * (classes - 1) / (len(table) - classes), 1e-5
+    )
+    return ours.row(_job("Fisher", table, labels), "scikit-learn", peer_s, "same scores, but for a factor")
+
+
+def _bins(table: Floats) -> NDArray[np.int32]:
+    return KBinsDiscretizer(20, encode="ordinal", strategy="uniform").fit_transform(table).astype(np.int32)
 
 
 def _mrmr(table: Floats, labels: Indices) -> Row:
-    bins = KBinsDiscretizer(20, encode="ordinal", strategy="uniform").fit_transform(table).astype(np.int32)
-    ours, ours_s = _timed(MRMRSelector(10, workers=1).fit, table, labels)
-    peer, peer_s = _timed(mRMR(10, backend="cpu").fit, bins, labels)
+    ours = cost(partial(MRMRSelector(10, workers=1).fit, table, labels))
+    peer, peer_s = quickest(partial(mRMR(10, backend="cpu").fit, _bins(table), labels))
     # A column and its negation tie, and either may be taken.
-    correlations = np.diag(np.corrcoef(table[:, ours.selected_].T, table[:, peer.top_features_].T), 10)
+    correlations = np.diag(np.corrcoef(table[:, ours.result.selected_].T, table[:, peer.top_features_].T), 10)
     np.testing.assert_allclose(np.abs(correlations), 1)
     note = "same 10 columns in the same order; the peer is handed its bins"
-    return _row("mRMR", table, labels, "fast-select", ours_s, peer_s, note)
+    return ours.row(_job("mRMR", table, labels), "fast-select", peer_s, note)
 
 
 def _mutual_information(table: Floats, labels: Indices) -> Row:
-    ours, ours_s = _timed(MutualInfoSelector(workers=1).fit, table, labels)
+    ours = cost(partial(MutualInfoSelector(workers=1).fit, table, labels))
     columns = table.shape[1] if len(table) <= SMALL[0] else INFORMATION_COLUMNS
-    expected, peer_s = _timed(partial(mutual_info_classif, random_state=0), table[:, :columns], labels)
+    expected, peer_s = quickest(partial(mutual_info_classif, table[:, :columns], labels, random_state=0))
     # Each breaks ties with its own noise, which can move a count by one.
-    np.testing.assert_allclose(ours.scores_[:columns], expected, atol=1e-4)
+    np.testing.assert_allclose(ours.result.scores_[:columns], expected, atol=1e-4)
     note = "same scores"
     if columns < table.shape[1]:
         peer_s *= table.shape[1] / columns
         note = f"peer estimated from {columns} columns (same scores there)"
-    return _row("Mutual information", table, labels, "scikit-learn", ours_s, peer_s, note)
+    return ours.row(_job("Mutual information", table, labels), "scikit-learn", peer_s, note)
+
+
+def _symmetric_uncertainty(table: Floats, labels: Indices) -> Row:
+    ours, bins = (
+        cost(partial(MutualInfoSelector(estimator="bins", workers=1).fit, table, labels)),
+        _bins(table),
+    )
+    expected, peer_s = quickest(lambda: [normalized_mutual_info_score(labels, column) for column in bins.T])
+    np.testing.assert_allclose(ours.result.scores_, expected, atol=1e-4)
+    note = "same scores; the peer is handed its bins"
+    return ours.row(_job("MutInfFS", table, labels), "scikit-learn", peer_s, note)
+
+
+def _without_peers(table: Floats, labels: Indices) -> list[Row]:
+    parts = np.array_split(np.arange(table.shape[1]), 3)
+    selectors = {
+        "InfFS": InfFSSelector(workers=1),
+        "Unsupervised InfFS": InfFSSelector(supervised=False),
+        "Three parts with a coordinator": PartitionedSelector(parts, workers=1),
+        "Count search, to 10 columns": FeatureCountSearch(most=10, workers=1),
+    }
+    return [
+        cost(partial(selector.fit, table, labels)).row(_job(name, table, labels))
+        for name, selector in selectors.items()
+    ]
 
 
 def run() -> list[Row]:
     """Time each selector and its peer on the small table and the large one."""
-    comparisons = (_fuzzy_rough, _relief, _mrmr, _mutual_information)
+    comparisons = (_fuzzy_rough, _relief, _fisher, _mrmr, _mutual_information, _symmetric_uncertainty)
     threads = numba.get_num_threads()
     numba.set_num_threads(1)
     try:
@@ -138,6 +178,7 @@ def run() -> list[Row]:
             for compare in comparisons:
                 compare(*measurements(200, 70, 2))  # compiles both sides
             tables = [measurements(*size) for size in (SMALL, LARGE)]
-            return [compare(*table) for compare in comparisons for table in tables]
+            rows = [compare(*table) for compare in comparisons for table in tables]
+            return rows + [row for table in tables for row in _without_peers(*table)]
     finally:
         numba.set_num_threads(threads)

@@ -141,7 +141,7 @@ def test_bad_data_are_named():
         (frame, np.where(np.arange(600) < 2, np.nan, target), "missing.*in 2 of the rows"),
         (frame, ["stable"] * 600, "one class only"),
         (frame, np.arange(600), 'target="continuous"'),
-        (frame, target[1:], "inconsistent numbers"),
+        (frame, target[1:], "600 rows.*has 599"),
     ]:
         with pytest.raises(InputError, match=message):
             KnockoffSelector().fit(table, y)

@@ -72,6 +72,6 @@ def sorted_by_class(table: Floats, labels: Indices) -> tuple[Floats, Indices]:
     return unit_scaled(table[np.argsort(labels, kind="stable")]), bounds
 
 
-def best_columns(scores: Floats, k: int, varying: NDArray[np.bool_]) -> Indices:
+def best_columns(scores: Floats, k: int, varying: ArrayLike) -> Indices:
     """The `k` columns that score highest. Ties go to the left, and constant columns last."""
-    return np.lexsort((-scores, ~varying))[:k]
+    return np.lexsort((-scores, np.logical_not(varying)))[:k]
