@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from gridsieve.errors import InputError, listed
+from gridsieve.errors import check_choice
 from gridsieve.jobs import worker_count
 from gridsieve.papers import diagnosis_paper, security_paper
 from gridsieve.report.page import Text, write_page
@@ -32,8 +32,7 @@ def reproduce(
     The result sets the paper's figures for each method beside the mean of ours. `quick` runs a small version,
     and `attrs["quick"]` says so. An interrupted "diagnosis" goes on from its last finished fold.
     """
-    if paper not in _PAPERS:
-        raise InputError(f"Unknown paper {paper!r}. Choose from {listed(_PAPERS)}.")
+    check_choice("paper", paper, _PAPERS)
     experiment, threads = _PAPERS[paper], worker_count(workers)
     protocol = experiment.protocol_for(quick)
     run, settings = {"paper": paper, "quick": quick, "seed": seed}, experiment.settings(protocol)

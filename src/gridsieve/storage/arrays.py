@@ -54,11 +54,12 @@ def checked_target(estimator: BaseEstimator, y: ArrayLike | None, table: NDArray
         target = pd.Series(column_or_1d(values, warn=True)).infer_objects()
     if len(target) != len(table):
         raise InputError(f"The table has {len(table):,} rows, but the target has {len(target):,}.")
-    if missing := np.count_nonzero(target.isna() | target.isin([np.inf, -np.inf])):
+    each = target.to_numpy()
+    if missing := np.count_nonzero(~np.isfinite(each) if each.dtype.kind == "f" else pd.isna(each)):
         raise InputError(
             f"The target is missing (NaN) or infinite in {missing} of the rows. Leave those out."
         )
-    if target.nunique() < 2:
+    if (each == each[0]).all():
         raise InputError(
             f"The target has one class only ({target[0]}), so there is nothing to tell apart. "
             "Give rows of at least two."
