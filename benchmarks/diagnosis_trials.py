@@ -5,13 +5,14 @@ Each comes from `sample` and `identify` on unseen operating points, and is score
 
 import sys
 import time
+from collections import Counter
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import f1_score
 
-from gridsieve import PMU, load_case
+from gridsieve import PMU, load_case, simulate
 from gridsieve.diagnosis import Catalogue, Diagnoser, learn, sample
 from gridsieve.grid.powerflow import base_solution, branch_flows
 from gridsieve.measurements.pmu import channel_names
@@ -61,6 +62,24 @@ def line_trips(diagnoser: Diagnoser, seed: int) -> tuple[float, float]:
     ).mean()
 
 
+def second_events(diagnoser: Diagnoser, gap: float, seed: int) -> dict[str, int]:
+    """What is said of a trained event that comes `gap` seconds after another, in 100 random pairs."""
+    rng, names, outcomes = np.random.default_rng(seed), list(diagnoser.events)[1:], Counter[str]()
+    while outcomes.total() < 100:
+        first, second = rng.choice(names, 2)
+        if diagnoser.events[first] == diagnoser.events[second]:
+            continue
+        events = (
+            f"{name}{' for 5cy' * name.startswith('fault')} at {time}s"
+            for name, time in ((first, 1.5), (second, 1.5 + gap))
+        )
+        trajectory = simulate(diagnoser.case, ";".join(events), until=2.5 + gap)
+        found = diagnoser.identify(PMU().record(trajectory, seed=seed + outcomes.total()))
+        said = [*found["event"][(found["time"] - 1.5 - gap).abs() < 0.3], "missed"][0]
+        outcomes["right" if said == second else said if said in ("unknown", "missed") else "wrong"] += 1
+    return dict(outcomes)
+
+
 def quiet_hour(diagnoser: Diagnoser, seed: int, rate: int = 60) -> tuple[int, float]:
     """Events in an hour of noise with a wandering frequency, and the CPU seconds that it takes."""
     seconds, pmu = np.arange(3600 * rate) / rate, PMU(rate)
@@ -91,6 +110,10 @@ def main(seed: int) -> None:
         print(
             f"  {window}-cycle window: {macro_f(twenty, measured(twenty, 30, seed + 1, window=window)):.4f}"
         )
+    for rate in (50, 30, 25):
+        print(f"  {rate} frames a second: {macro_f(twenty, measured(twenty, 30, seed + 1, rate=rate)):.4f}")
+    for gap in (1.5, 4):
+        print(f"  {gap} s after another event: {second_events(twenty, gap, seed)}")
     rng, magnitudes = np.random.default_rng(seed), [f"V_{bus}" for bus in twenty.pmus]
     print(f"  5% of whole frames lost: {macro_f(twenty, table[rng.random(len(table)) > 0.05]):.4f}")
     holes = table[magnitudes].mask(rng.random((len(table), len(magnitudes))) < 0.05)
@@ -101,7 +124,10 @@ def main(seed: int) -> None:
             *line_trips(twenty, seed + 2)
         )
     )
-    print("  a quiet hour: {} events, {:.1f} s of CPU".format(*quiet_hour(twenty, seed)))
+    for rate in (60, 30):
+        print(
+            "  a quiet hour at {}: {} events, {:.1f} s of CPU".format(rate, *quiet_hour(twenty, seed, rate))
+        )
 
     everywhere = timed_learn(seed, pmus="all", snr=30)
     print(f"All buses at 30 dB: {macro_f(everywhere, measured(everywhere, 30, seed + 1, snr=30)):.4f}")

@@ -41,14 +41,15 @@ def test_every_bus_can_be_faulted_and_no_class_comes_twice():
     assert sorted(names[1:]) == sorted(f"fault bus {bus}" for bus in range(1, 40))
 
 
-def test_a_bolted_fault_is_known_at_a_generators_voltage():
+def test_bolted_and_inductive_faults_are_known_at_a_generators_voltage():
     case = gridsieve.load_case("ieee39")
     case = replace(case, buses=replace(case.buses, base_kv=np.where(case.buses.number >= 30, 13.8, 345)))
     learned = learn(
         case, 40, catalogue=FEW["catalogue"], pmus_at=[8, 20, 29, 38], classifier="subspace", rate=25
     )
-    found = learned.identify(gridsieve.simulate(case, "fault bus 38 for 5cy", until=2))
-    assert found["event"].tolist() == ["fault bus 38"]
+    for impedance in ("", "through 0.05jpu"):
+        found = learned.identify(gridsieve.simulate(case, f"fault bus 38 {impedance} for 5cy", until=2))
+        assert found["event"].tolist() == ["fault bus 38"]
 
 
 def test_a_pmu_has_its_noise_and_reports_an_off_nominal_frequency():

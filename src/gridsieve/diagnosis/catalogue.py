@@ -1,5 +1,6 @@
 """The classes of event to tell apart, and random instances of each."""
 
+import cmath
 import math
 from dataclasses import dataclass, replace
 
@@ -14,7 +15,8 @@ NORMAL = "normal"
 KINDS = ("load", "gen", "fault", "bus-fault", "line-trip", "line-fault")
 MOST_CLASSES = 600
 
-FAULT_OHMS = (0.5, 20.0)
+FAULT_OHMS = (0.2, 20.0)
+FAULT_RADIANS = (-math.pi / 4, math.pi / 2)  # of the impedance. Below 0 it is a resistance.
 FAULT_SECONDS = (0.04, 0.17)
 TRIP_SECONDS = (0.05, 0.4)
 TEMPORARY_SHARE = 0.25
@@ -50,11 +52,15 @@ class EventClass:
             temporary = duration is None and rng.random() < TEMPORARY_SHARE
             return (replace(event, duration=rng.uniform(*TRIP_SECONDS)) if temporary else event,)
         kv, (least, most) = case.buses.base_kv[event.fault_bus] or _USUAL_KV, FAULT_OHMS
-        # At a generator's terminals half an ohm is far from bolted, so the least stays the same in per unit.
+        # At a generator's terminals a fifth of an ohm is far from bolted, so the least stays the same in per unit.
         least *= min(kv / _USUAL_KV, 1) ** 2
-        ohms, base_ohms = ohms or math.exp(rng.uniform(*np.log([least, most]))), kv**2 / case.base_mva
+        impedance = ohms or cmath.rect(
+            math.exp(rng.uniform(*np.log([least, most]))), max(rng.uniform(*FAULT_RADIANS), 0)
+        )
         duration = duration or rng.uniform(*FAULT_SECONDS)
-        return (replace(event, duration=duration, fault_admittance=complex(base_ohms / ohms)),)
+        return (
+            replace(event, duration=duration, fault_admittance=complex(kv**2 / case.base_mva / impedance)),
+        )
 
 
 @dataclass(frozen=True)
