@@ -95,6 +95,15 @@ def test_other_rates_and_numbers_of_pmus(rate, pmus):
     assert learned.summary["held_out"]["macro_f"] > (0.8 if pmus == "all" else 0.3)
 
 
+def test_an_event_that_is_too_small_to_see_is_pointed_out():
+    learned = learn(
+        "ieee39", 20, catalogue=Catalogue(("load",)), pmus_at=range(3, 30, 2), rate=25, classifier="subspace"
+    )
+    weak = learned.summary["held_out"]["mostly_wrong"]
+    assert "trip load 31" in weak  # 9 MW
+    assert "trip load 39" not in weak
+
+
 def test_the_study_and_its_report(diagnoser, tmp_path):
     diagnoser.save(tmp_path / "study")
     summary = json.loads((tmp_path / "study/summary.json").read_text())

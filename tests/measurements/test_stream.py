@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gridsieve import load_case
+from gridsieve import load_case, replay
 from gridsieve.errors import InputError
 from gridsieve.measurements import client
 from gridsieve.measurements.address import LOOPBACK, Address
@@ -155,3 +155,8 @@ def test_addresses_and_a_port_in_use():
     assert [str(Address.parse(text)) for text in ("[::1]:4712", "pdc:1")] == ["[::1]:4712", "pdc:1"]
     with Address(LOOPBACK, 0).listen() as taken, pytest.raises(InputError, match="another port"):
         Address(*taken.getsockname()).listen()
+
+
+def test_a_case_without_events_is_no_recording():
+    with pytest.raises(InputError, match="--events"):
+        replay("ieee39", 0)

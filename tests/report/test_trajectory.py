@@ -17,7 +17,7 @@ def test_the_page_has_the_panels_that_the_table_allows(tmp_path):
     assert re.findall("<h2>(.*)</h2>", text) == ["Rotor angles", "Voltages"]
     first = json.loads(re.search('<script type="application/json">(.*?)</script>', text)[1])["data"][0]
     from_mean = go.Figure(go.Scatter(y=pd.Series([-10.0, -30.0]))).to_dict()["data"][0]["y"]
-    assert (first["name"], first["y"]) == ("Gen 30 id 1", from_mean)
+    assert (first["name"], first["y"]) == ("Gen 30", from_mean)
 
 
 @pytest.mark.parametrize(("name", "start"), [("a.PNG", b"\x89PNG"), ("a.svg", b"<?xml"), ("a.pdf", b"%PDF")])

@@ -34,7 +34,7 @@ app = new_app("What just happened on the grid, and where?")
 
 def _scenarios(
     snr: Annotated[float, Option(metavar="DB", help="Signal-to-noise ratio of the PMUs.")] = 45.0,
-    rate: Annotated[float, Option(metavar="N", help="Frames a second.")] = 60.0,
+    rate: Annotated[float, Option(metavar="N", help="The PMUs' frames a second.")] = 60.0,
     window: Annotated[float, Option(metavar="CYCLES", help="The PMUs' filter. 2 is P class.")] = 2.0,
     kinds: Annotated[
         str,
@@ -150,12 +150,14 @@ def learn(
     )
     diagnoser.save(output, overwrite=overwrite)
     scores = diagnoser.summary["held_out"]
+    weak = scores["mostly_wrong"]
     show(
         as_json,
         read_summary(output, "diagnosis"),
         f"{len(diagnoser.pmus)} PMUs, at bus {listed(diagnoser.pmus, most=20)}",
         f"Macro F {scores['macro_f']:.3f} over {len(diagnoser.events)} classes, "
         f"on {scores['scenarios']:,} scenarios from unseen operating points",
+        *[f"Missed or mistaken more often than not: {listed(weak)}"] * bool(weak),
         f"Report: {output / 'report.html'}",
     )
 
@@ -189,6 +191,8 @@ app.command()(streams.monitor)
 def _as_text(events: "pd.DataFrame") -> str:
     if events.empty:
         return f"No event in {events.attrs['seconds']:,.1f} s."
-    return events.assign(pmus=events["pmus"].map(len)).to_string(
-        index=False, na_rep="-", float_format="{:.3f}".format
+    leading = events.filter(["scenario", "time", "timestamp"]).to_string(
+        index=False, float_format="{:.3f}".format
     )
+    said = ["event", *map(streams.described, events.to_dict("records"))]
+    return "\n".join(f"{when}  {what}" for when, what in zip(leading.splitlines(), said, strict=True))

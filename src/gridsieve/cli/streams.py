@@ -4,13 +4,24 @@ import json
 import re
 import signal
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from gridsieve.cli.options import Dyr, Json, OutputTable, Seed, modelling, show, with_options
+from gridsieve.cli.options import (
+    Dyr,
+    Json,
+    Models,
+    OutputTable,
+    Seed,
+    declare_models,
+    modelling,
+    show,
+    with_options,
+)
 from gridsieve.errors import InputError
 
 Pdc = Annotated[str | None, Option(metavar="HOST:PORT", help="The PMU or data concentrator to connect to.")]
@@ -24,10 +35,15 @@ Host = Annotated[
 ]
 
 
+def described(event: Mapping[Any, Any]) -> str:
+    verdict = event["reason"] or f"probability {event['probability']:.3f}"
+    return f"{event['event']}  ({len(event['pmus'])} PMUs; {verdict})"
+
+
 def channels(
     output: OutputTable,
     recording: Annotated[
-        Path | None, Argument(metavar="[RECORDING]", help="A CSV, Parquet, xlsx or COMTRADE file.")
+        Path | None, Argument(metavar="RECORDING", help="A CSV, Parquet, xlsx or COMTRADE file.")
     ] = None,
     pdc: Pdc = None,
     udp: Udp = False,
@@ -67,6 +83,7 @@ def monitor(
             metavar="EVENTS", help="Instead of --pdc, play these on the study's case. Repeat for several."
         ),
     ] = None,
+    models: Models = None,
     log: Annotated[
         Path | None, Option(metavar="FILE", help="Append events here. By default events.jsonl, with --pdc.")
     ] = None,
@@ -88,15 +105,14 @@ def monitor(
     from gridsieve.diagnosis import monitoring
 
     def announce(event: dict[str, Any]) -> None:
-        verdict = event["reason"] or f"probability {event['probability']:.3f}"
-        text = f"{event['timestamp']}  {event['event']}  ({verdict}; {len(event['pmus'])} PMUs)"
-        print(json.dumps(event) if as_json else text, flush=True)
+        print(json.dumps(event) if as_json else f"{event['timestamp']}  {described(event)}", flush=True)
 
     def wind_down(number: int, _: object) -> None:
         """Stopping between frames lets an event that is under way reach the log. A second signal kills."""
         stop.set()
         signal.signal(number, signal.SIG_DFL)
 
+    declare_models(models)
     stop = threading.Event()
     signal.signal(signal.SIGINT, wind_down)
     signal.signal(signal.SIGTERM, wind_down)

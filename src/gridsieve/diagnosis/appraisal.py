@@ -53,10 +53,12 @@ def held_out_scores(answers: Answers, table: pd.DataFrame) -> dict[str, Any]:
     calibration = bands.agg(
         answers=("right", "size"), probability=("probability", "mean"), right=("right", "mean")
     )
+    share_wrong = (table["event"] != table["answer"]).groupby(table["event"], sort=False).mean()
     return {
         "scenarios": len(table),
         "macro_f": answers.f_measure(),
         "wrong": len(wrong),
+        "mostly_wrong": share_wrong.index[share_wrong > 0.5].tolist(),
         "median_time_error": float(table["time_error"].abs().median()) if len(named) else None,
         "confusions": [
             {"event": event, "answer": answer, "count": count} for (event, answer), count in confusions

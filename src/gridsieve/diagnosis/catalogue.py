@@ -52,7 +52,7 @@ class EventClass:
             temporary = duration is None and rng.random() < TEMPORARY_SHARE
             return (replace(event, duration=rng.uniform(*TRIP_SECONDS)) if temporary else event,)
         kv, (least, most) = case.buses.base_kv[event.fault_bus] or _USUAL_KV, FAULT_OHMS
-        # At a generator's terminals a fifth of an ohm is far from bolted, so the least stays the same in per unit.
+        # At a generator's terminals that least is far from bolted, so it stays the same in per unit.
         least *= min(kv / _USUAL_KV, 1) ** 2
         impedance = ohms or cmath.rect(
             math.exp(rng.uniform(*np.log([least, most]))), max(rng.uniform(*FAULT_RADIANS), 0)

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from gridsieve.diagnosis.catalogue import NORMAL
 from gridsieve.diagnosis.window import LONGEST_DELAY
 from gridsieve.grid.case import Case
 from gridsieve.report.figures import heatmap_figure, line_figure, network_figure
@@ -48,6 +49,8 @@ def _result(summary: dict[str, Any]) -> list[Block]:
             "scenarios are simulated, so the scores hold as far as the case's models match the grid."
         ),
     ]
+    if weak := scores["mostly_wrong"]:
+        blocks.append(Text(f"Missed or mistaken more often than not: {', '.join(weak)}.", "warning"))
     if summary["unmodelled"]:
         blocks.append(Text(f"This study leaves out: {'; '.join(summary['unmodelled'])}.", "warning"))
     return blocks
@@ -66,7 +69,9 @@ def _curves(summary: dict[str, Any]) -> list[Block]:
     for name, points in summary["curves"].items():
         values, scores = zip(*points, strict=True)
         figure = line_figure(values, {"Macro F": scores}, _AXES[name], "Macro F")
-        figures.append(Figure(figure.update_layout(showlegend=False, yaxis_range=[lowest - 0.02, 1.02])))
+        figures.append(
+            Figure(figure.update_layout(height=280, showlegend=False, yaxis_range=[lowest - 0.02, 1.02]))
+        )
     return [
         Text(
             "Each point is trained anew with one setting changed. Fewer PMUs are the first of the list above."
@@ -87,12 +92,13 @@ def _confusions(scores: dict[str, Any]) -> list[Block]:
     pairs = pd.DataFrame(scores["confusions"]).set_axis(
         ["What happened", "What was said", "Scenarios"], axis=1
     )
-    grid = pairs.head(_MOST_DRAWN_CONFUSIONS).pivot_table("Scenarios", "What happened", "What was said")
+    pairs = pairs.replace({"What was said": {NORMAL: "nothing"}})
+    grid = pairs.head(_MOST_DRAWN_CONFUSIONS).pivot_table(
+        "Scenarios", "What happened", "What was said", sort=False
+    )
+    heatmap = heatmap_figure(grid, "What was said", "What happened", "Scenarios")
     return [
-        Figure(
-            heatmap_figure(grid, "What was said", "What happened", "Scenarios"),
-            "The commonest mistakes. Where \u201cnormal\u201d was said, the event was missed.",
-        ),
+        Figure(heatmap.update_layout(height=180 + 22 * len(grid)), "The commonest mistakes."),
         Details("Every mistake", [Table(pairs)]),
         calibration,
     ]

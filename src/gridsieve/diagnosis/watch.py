@@ -18,7 +18,7 @@ _REASONS = {
     UNLIKE: "it is unlike every trained event",
     CUT_SHORT: "the frames end too soon after it",
     TOO_FEW_PMUS: "fewer than half of the PMUs saw it",
-    SWINGING: "the grid was still swinging",
+    SWINGING: "no trained event stands out from the swings",
 }
 
 

@@ -8,6 +8,7 @@ from typing import Unpack
 import pandas as pd
 
 from gridsieve.dynamics.settings import SimulationOptions
+from gridsieve.errors import InputError
 from gridsieve.grid.case import Case
 from gridsieve.grid.loading import load_case
 from gridsieve.measurements.address import LOOPBACK, Address
@@ -47,6 +48,8 @@ def replay(
         archive = simulated_archive(
             case, events or "", PMU(rate or case.frequency, snr), buses, seed, **options
         )
+    elif not isinstance(source, pd.DataFrame) and Path(source).suffix.lower() in ("", ".raw", ".m"):
+        raise InputError(f"{source} is no recording. To serve a case, give events to simulate with --events.")
     else:
         archive = read_archive(source, buses, [rate] if rate else [], channels)
     playback = Playback(archive, stream_id=stream_id, data_format=data_format, loop=loop)

@@ -21,7 +21,6 @@ __all__ = [
 ]
 
 _MOST_POINTS = 2000
-_MOST_LABELLED_CELLS = 150
 
 
 def region_figure(
@@ -118,23 +117,20 @@ def histogram_figure(
     return figure.update_layout(barmode="overlay", bargap=0.05)
 
 
-def heatmap_figure(values: pd.DataFrame, x_label: str, y_label: str, value_label: str) -> go.Figure:
-    """A table as colours. Numeric labels make a scale; text labels read from the top, as in a matrix."""
+def heatmap_figure(counts: pd.DataFrame, x_label: str, y_label: str, value_label: str) -> go.Figure:
+    """A small table of counts, which are written out and shaded."""
     figure = new_figure(x_label, y_label)
-    ticks = {}
-    for axis, labels in (("x", values.columns), ("y", values.index)):
-        ticks[axis] = labels.to_numpy() if labels.dtype.kind in "fiu" else [plain(each) for each in labels]
-        if labels.dtype.kind not in "fiu":
-            figure.layout[f"{axis}axis"].update(
-                type="category", autorange="reversed" if axis == "y" else True
-            )
     figure.add_heatmap(
-        z=values.to_numpy(dtype=float),
-        colorscale="Cividis",
-        colorbar={"title": {"text": plain(value_label), "side": "right"}, "thickness": 12, "outlinewidth": 0},
-        texttemplate="%{z:.4~g}" if values.size <= _MOST_LABELLED_CELLS else "",
-        hovertemplate=f"{plain(x_label)}: %{{x}}<br>{plain(y_label)}: %{{y}}<br>%{{z:.4~g}}<extra></extra>",
+        x=[plain(each) for each in counts.columns],
+        y=[plain(each) for each in counts.index],
+        z=counts.to_numpy(dtype=float),
+        zmin=0,
+        colorscale=["#dbeaf5", colour(0)],
+        showscale=False,
+        xgap=1,
+        ygap=1,
+        texttemplate="%{z}",
+        hovertemplate=f"%{{y}}, %{{x}}<br>{plain(value_label)}: %{{z}}<extra></extra>",
         hoverongaps=False,
-        **ticks,
     )
-    return figure.update_xaxes(showgrid=False).update_yaxes(showgrid=False)
+    return figure.update_xaxes(type="category").update_yaxes(type="category", autorange="reversed")

@@ -31,14 +31,18 @@ class _Panel:
 
     def _device(self, column: str) -> str:
         bus, _, unit = column.removeprefix(self.prefix).partition("_")
-        return f"Gen {bus} id {unit}" if unit else f"Bus {bus}"
+        return f"Gen {bus}" + f" id {unit}" * (unit != "1") if unit else f"Bus {bus}"
 
 
 _PANELS = (
     _Panel(
-        "delta_", "Rotor angles", "Angle (degrees)", "Rotor angles relative to their mean.", from_mean=True
+        "delta_",
+        "Rotor angles",
+        "Angle (degrees)",
+        "Rotor angles of the machines that stay connected, relative to their mean.",
+        from_mean=True,
     ),
-    _Panel("speed_", "Speeds", "Speed (pu)", "Rotor speeds."),
+    _Panel("speed_", "Speeds", "Speed (pu)", "Speeds of the machines that stay connected."),
     _Panel("V_", "Voltages", "Voltage (pu)", "Bus voltage magnitudes."),
     _Panel("freq_", "Frequency", "Frequency (Hz)", "Frequency at the buses."),
 )

@@ -77,7 +77,7 @@ function showHealth({ stations, usable, recent }) {
 
 function showEvents(events, shown) {
   if (!hasChanged("events", [events[0]?.number, shown?.number])) return;
-  const rows = events.map((event) => [moment(event.timestamp), event.event, percent(event.probability), event.pmus]);
+  const rows = events.map((event) => [moment(event.timestamp), event.event, percent(event.probability)]);
   fillTable("events", rows).forEach((row, index) => {
     const choose = () => {
       chosen = index === 0 ? null : events[index].number;
