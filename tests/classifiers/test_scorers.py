@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -47,3 +49,14 @@ def test_the_temperature_undoes_overconfidence():
     true = rng.normal(0, 2, (4000, 4))
     label = (softmax(true, axis=1).cumsum(axis=1) < rng.random((4000, 1))).sum(axis=1)
     assert scorer_fitting.fit_temperature(3 * true, label, 0.05) == pytest.approx(3, rel=0.1)
+
+
+def test_a_subspace_of_many_rows_is_that_of_their_svd_in_memory_like_their_own():
+    rows = np.random.default_rng(0).standard_normal((3000, 5)) * [1, 2, 3, 4, 5]
+    tracemalloc.start()
+    fitted = scorer_fitting.fit_subspaces(rows, *np.zeros((2, len(rows)), int))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20 * rows.nbytes
+    axes = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False).Vh[::-1]
+    np.testing.assert_allclose(np.abs(fitted.directions[0, :5] @ axes.T), np.eye(5), atol=1e-9)

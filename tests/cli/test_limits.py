@@ -19,6 +19,7 @@ FAULT = "ieee39", "-c", "fault bus 16 for 9cy"
         (("security", "sample", *FAULT, "--workers", 10**6, "-o", "a.csv"), "1024"),
         (("security", "learn", *FAULT, "-k", 10**9, "-o", "study"), "Lower -k"),
         (("security", "learn", *FAULT, "--risk", 1e-9, "-o", "study"), "--risk"),
+        (("security", "learn", *FAULT, "--risk", 1e-320, "-o", "study"), "risk is a share"),
         (("diagnosis", "sample", "ieee39", "-n", 100, "-o", "a.xlsx"), "does not fit a sheet"),
         (("diagnosis", "learn", "ieee39", "-n", 10**9, "-o", "study"), "n must be"),
     ],

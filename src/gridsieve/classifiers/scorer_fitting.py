@@ -37,9 +37,14 @@ def fit_subspaces(clean: NDArray[np.floating], label: Indices, variant: Indices)
         least[number] = multiples.min() - 2 * multiples.std() / np.sqrt(len(rows))
         size = np.square(rows).mean()
         rows -= mean[number]
-        strengths, mixtures = np.linalg.eigh(rows @ rows.T)
+        # Both products have the same strengths. The larger would cost the cube of its side.
+        is_tall = len(rows) > features
+        strengths, vectors = np.linalg.eigh(rows.T @ rows if is_tall else rows @ rows.T)
         kept = np.flatnonzero(strengths > 1e-6 * max(strengths[-1], 1))[-_RANK:]
-        directions[number, : len(kept)] = mixtures[:, kept].T @ rows / np.sqrt(strengths[kept, None])
+        leading = vectors[:, kept].T
+        directions[number, : len(kept)] = (
+            leading if is_tall else leading @ rows / np.sqrt(strengths[kept, None])
+        )
         variances[number, : len(kept)] = _WIDENING * strengths[kept] / len(rows)
         left_over = max(strengths.sum() - strengths[kept].sum(), 0) / rows.size
         noise[number] = 1 + _LEFT_OVER * left_over + _UNSEEN**2 * size

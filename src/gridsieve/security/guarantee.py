@@ -16,6 +16,7 @@ from gridsieve.errors import InputError
 from gridsieve.grid.case import Flags, Floats
 
 _FIRST_SHARE, _FINE_SHARE, _FINE_STEPS = 0.25, 0.5, 2000
+_LEAST_SHARE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,8 @@ class Risks:
 
     def __post_init__(self) -> None:
         for name, value in (("risk", self.secure), ("risk", self.insecure), ("confidence", self.confidence)):
-            if not 0 < value < 1:
-                raise InputError(f"The {name} is a share between 0 and 1, not {value:g}.")
+            if not _LEAST_SHARE <= value < 1:
+                raise InputError(f"The {name} is a share between {_LEAST_SHARE:g} and 1, not {value:g}.")
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,14 @@ from gridsieve.security.margins import MarginModel
 from gridsieve.security.verdicts import Assessor, Judge
 from gridsieve.storage.batches import counted_from, read_batches
 from gridsieve.storage.studies import Files, Study, open_study, prefixed, write_study
-from gridsieve.storage.tables import check_table_path, read_table, source_name, write_batches
+from gridsieve.storage.tables import (
+    check_table_path,
+    check_table_size,
+    read_table,
+    rough_shape,
+    source_name,
+    write_batches,
+)
 
 if TYPE_CHECKING:
     from gridsieve.security.labelling import Labeller
@@ -28,6 +35,7 @@ Table: TypeAlias = "pd.DataFrame | pd.Series[Any] | str | Path"
 """A Series is one row."""
 
 _KIND = "security"
+_VERDICT_COLUMNS = 4
 _VALUES_PER_TASK = 1_000_000
 
 
@@ -71,6 +79,7 @@ class SecurityRegion:
     ) -> dict[str, int]:
         """`assess` from one file to another, in bounded memory. Returns how often each verdict was given."""
         check_table_path(output, inputs=[Path(table)])
+        check_table_size(output, rough_shape(table)[0], _VERDICT_COLUMNS)
         counts: dict[str, int] = {}
 
         def counting() -> Iterator[pd.DataFrame]:
