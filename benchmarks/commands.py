@@ -4,11 +4,15 @@ Nothing large is imported here, since Linux counts a parent's memory into the pe
 """
 
 import os
+import re
 import shlex
+import signal
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
 
@@ -25,26 +29,34 @@ class Shell:
     def __init__(self, folder: Path) -> None:
         self.folder, self.cache = folder, folder / "cache"
 
-    def once(self, arguments: str) -> Row:
-        command = [sys.executable, "-m", "gridsieve", *shlex.split(arguments)]
+    @contextmanager
+    def started(self, arguments: str, rows: list[Row]) -> Iterator[subprocess.Popen]:
+        """After the block the command is waited for, and its row is added."""
         start = time.perf_counter()
         with subprocess.Popen(
-            command,
+            [sys.executable, "-m", "gridsieve", *shlex.split(arguments)],
             cwd=self.folder,
             env=os.environ | {"GRIDSIEVE_CACHE": str(self.cache)},
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
             text=True,
         ) as process:
-            messages = process.stderr.read()
+            yield process
+            messages = process.stdout.read()
             _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         if status:
             raise RuntimeError(f"`gridsieve {arguments}` failed: {messages}")
-        shown, cpu_seconds = arguments.partition(" -o ")[0], usage.ru_utime + usage.ru_stime
-        return row(f"`{shown}`", seconds, note=f"{cpu_seconds:.1f} s of CPU") | {
-            "peak_bytes": peak_bytes(usage)
-        }
+        shown, cpu_seconds = re.split(" -o | --pdc ", arguments)[0], usage.ru_utime + usage.ru_stime
+        rows.append(
+            row(f"`{shown}`", seconds, note=f"{cpu_seconds:.1f} s of CPU") | {"peak_bytes": peak_bytes(usage)}
+        )
+
+    def once(self, arguments: str) -> Row:
+        rows: list[Row] = []
+        with self.started(arguments, rows):
+            pass
+        return rows[0]
 
     def measure(self, arguments: str) -> Row:
         """A run that compiled a kernel is repeated."""
@@ -57,9 +69,16 @@ class Shell:
         return second
 
     def scaled(self, template: str, usual: object, larger: object) -> list[Row]:
-        small, large = (self.measure(template.format(size)) for size in (usual, larger))
-        large["note"] += f"; {large['ours_s'] / small['ours_s']:.1f} times as long as the row above"
-        return [small, large]
+        return compared(*(self.measure(template.format(size)) for size in (usual, larger)))
+
+
+def compared(small: Row, large: Row) -> list[Row]:
+    large["note"] += f"; {large['ours_s'] / small['ours_s']:.1f} times as long as the row above"
+    return [small, large]
+
+
+def awaited(process: subprocess.Popen, pattern: str) -> str:
+    return next(found[0] for line in process.stdout if (found := re.search(pattern, line)))
 
 
 def security_rows(shell: Shell) -> list[Row]:
@@ -77,7 +96,13 @@ def security_rows(shell: Shell) -> list[Row]:
     for count in (100, 1000):
         shell.once(sample.format(count))
     rows += shell.scaled("security advise region {}-points.parquet -o advice.csv", 100, 1000)
-    return rows + shell.scaled("select {}-points.parquet --target status", 1000, 10_000)
+    learn_table = "security learn-table {}-points.parquet -o region --overwrite"
+    return (
+        rows
+        + shell.scaled(learn_table, 10_000, 100_000)
+        + shell.scaled("select {}-points.parquet --target status", 1000, 10_000)
+        + shell.scaled("select {}-points.parquet --target status --method mrmr -k 20", 10_000, 100_000)
+    )
 
 
 def diagnosis_rows(shell: Shell) -> list[Row]:
@@ -85,9 +110,24 @@ def diagnosis_rows(shell: Shell) -> list[Row]:
     rows += shell.scaled("diagnosis learn ieee39 --pmus 8 -n {} -o small --overwrite", 10, 100)
     rows.append(shell.measure("diagnosis learn ieee118 -o diagnoser --overwrite"))
     for seconds in (60, 600):
-        event = f"-e 'trip load 59 at {seconds / 2}s' --until {seconds} --interval {1 / 60}"
+        event = f"-e 'trip load 59 at {seconds - 2}s' --until {seconds} --interval {1 / 60}"
         shell.once(f"simulate ieee118 {event} -o {seconds}-seconds.parquet")
-    return rows + shell.scaled("diagnosis identify diagnoser {}-seconds.parquet", 60, 600)
+    rows += shell.scaled("diagnosis identify diagnoser {}-seconds.parquet", 60, 600)
+    rows += shell.scaled("diagnosis channels {}-seconds.parquet -o map.csv --overwrite", 60, 600)
+    for small, large in zip(stream_rows(shell, 60), stream_rows(shell, 600), strict=True):
+        rows += compared(small, large)
+    return rows
+
+
+def stream_rows(shell: Shell, seconds: int) -> list[Row]:
+    """`replay` serves as fast as `monitor` reads, up to the event at the recording's end."""
+    rows: list[Row] = []
+    with shell.started(f"replay {seconds}-seconds.parquet --speed inf --port 0", rows) as replay:
+        address = awaited(replay, r"127\.0\.0\.1:\d+")
+        with shell.started(f"diagnosis monitor diagnoser --pdc {address}", rows) as monitor:
+            awaited(monitor, "trip load 59")
+            os.kill(monitor.pid, signal.SIGTERM)
+    return rows
 
 
 def case_rows(shell: Shell) -> list[Row]:
@@ -96,6 +136,7 @@ def case_rows(shell: Shell) -> list[Row]:
         *shell.scaled("check {}", "ieee118", "case1354pegase.m --dyr typical"),
         *shell.scaled("partition {}", "ieee118", "case1354pegase.m"),
         *shell.scaled("simulate ieee39 -e 'fault bus 16 for 5cy' --until {} -o swing.csv", 5, 50),
+        shell.measure("reproduce security --quick -o paper --overwrite"),
     ]
 
 
