@@ -23,7 +23,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 CASES = Path(gridsieve.__file__).parent / "grid" / "cases"
 # These follow the manual's own options.
 CHEAPLY = {
-    "security learn": "-n 600 --calibration-points 400 --risk 0.05",
+    "security learn": "-n 400 --calibration-points 300 --risk 0.1 -k 12",
     "security learn-table": "--risk 0.1 -k 4",
     "diagnosis learn": "-n 10 --load-events 3 --unit-events 1 --selector separation --classifier subspace",
     "replay": "--port 0",

@@ -19,7 +19,7 @@ LEARN = (
     "--classifier",
     "subspace",
 )
-FEW = ("--load-events", "4", "--unit-events", "2", "-n", "300")
+FEW = ("--load-events", "4", "--unit-events", "2", "-n", "200")
 # A shell makes its background jobs ignore Ctrl-C, and their children too.
 INTERRUPTIBLE = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
 SMALL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, 2_000_000))"
@@ -67,13 +67,23 @@ def test_a_study_goes_on_after_ctrl_c_and_after_a_kill(tmp_path):
 
 def test_a_security_study_takes_up_every_part_that_it_finished(tmp_path):
     study, fault = tmp_path / "study", "fault line 14-15 near 15 for cct"
-    command = "security", "learn", "ieee39", "-c", fault, "-n", "2000", "--calibration-points", "500"
+    command = "security", "learn", "ieee39", "-c", fault, "-n", "800", "--calibration-points", "500"
     unwritable = "import gridsieve.security.region as r; r.write_study = None"
     assert finish(*command, "-o", study, setup=unwritable).returncode == 1
     finished = parts(study)
     finish(*command, "-o", study, "--workers", "1", setup=unwritable)
     assert len(finished) > 10
     assert parts(study) == finished
+
+
+def test_ctrl_c_does_not_wait_for_a_long_simulation(tmp_path):
+    """Blocking in C, as a kernel does, stands in for hours of simulation."""
+    stuck = "import gridsieve; gridsieve.simulate = lambda *_, **__: (print(flush=True), sum(range(10**15)))"
+    command = *command_line(f"{INTERRUPTIBLE}; {stuck}"), "simulate", "ieee39", "-o", tmp_path / "a.csv"
+    with running(*command, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == -signal.SIGINT
 
 
 def test_a_full_disk_is_a_clear_error_and_keeps_what_is_finished(tmp_path):

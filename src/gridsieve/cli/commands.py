@@ -29,7 +29,7 @@ from gridsieve.cli.options import (
     show,
     with_options,
 )
-from gridsieve.cli.running import distributed
+from gridsieve.cli.running import distributed, ended_by_ctrl_c
 
 app = new_app("From a grid's case file, learn its dynamic security region and how to diagnose its faults.")
 app.add_typer(security.app, name="security")
@@ -99,7 +99,8 @@ def simulate(
 
         check_plot_path(plot)
     said = "; ".join(events or [])
-    table = gridsieve.simulate(case, said, dyr=dyr, flows=flows, interval=interval, **model, **criteria)
+    with ended_by_ctrl_c():
+        table = gridsieve.simulate(case, said, dyr=dyr, flows=flows, interval=interval, **model, **criteria)
     write_table(table, output)
     outcome = ": ".join(filter(None, (table.attrs["status"], table.attrs["reason"])))
     outcome += ", with unmodelled equipment" if table.attrs["unmodelled"] else ""

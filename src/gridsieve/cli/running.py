@@ -1,5 +1,8 @@
 """What long commands share: they can run on a cluster, and go on after an interruption."""
 
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Annotated, Any
 
@@ -42,3 +45,13 @@ def resumable(command: Command) -> Command:
             command(**given)
 
     return run
+
+
+@contextmanager
+def ended_by_ctrl_c() -> Iterator[None]:
+    """For work that leaves nothing to tidy. Python's own handler waits for a kernel, however long it runs."""
+    previous = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
