@@ -92,6 +92,10 @@ def test_unix_time_gives_timestamps(per_second):
     assert recording.start + timedelta(seconds=recording.time[0]) == start
 
 
+def test_timestamps_in_the_index():
+    assert read_one(own_table().drop(columns="time").set_index(STAMPS.to_numpy())).start == START
+
+
 def test_a_date_beside_a_time_and_a_unit_of_time():
     recording = read_one(own_table().assign(time=STAMPS.dt.time, Date=STAMPS.dt.date))
     assert_true(recording)

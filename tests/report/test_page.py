@@ -45,6 +45,7 @@ def page(tmp_path_factory):
     table = Table(pd.DataFrame({NAME: [NAME] * 50} | {f"P_{bus}": 1.5 for bus in range(20)}), NAME)
     sections = [
         Section(NAME, [Text(NAME), Facts([Fact(NAME, NAME, NAME, "good")]), table, Code(NAME), network]),
+        Section("Short", [Table(pd.DataFrame({"a": ["wraps " * 60] * 12}))]),
         Section("Charts", [Row(charts[:-1]), Details(NAME, charts[-1:])]),
     ]
     path = tmp_path_factory.mktemp("page") / "report.html"
@@ -70,6 +71,9 @@ class TestInABrowser:
             plot = page.locator(".plot").nth(index)
             plot.evaluate(f"plot => Plotly.Fx.hover(plot, [{point}])")
             assert NAME in plot.locator(".hovertext").text_content()
+
+    def test_a_short_table_hides_no_row(self, page):
+        assert page.locator(".scroll").last.evaluate("box => box.scrollHeight <= box.clientHeight")
 
     def test_the_boundary_is_drawn(self, page):
         assert page.locator(".contourlevel path").first.evaluate("path => path.getTotalLength()") > 100

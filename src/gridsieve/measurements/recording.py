@@ -111,7 +111,8 @@ def read_archive(
 
 def open_source(source: pd.DataFrame | str | Path) -> Source:
     if isinstance(source, pd.DataFrame):
-        return TableSource(source)
+        is_clock = source.index.dtype.kind in "mM" and source.index.name is None and "time" not in source
+        return TableSource(source.rename_axis("time") if is_clock else source)
     extension = check_extension(Path(source), (*tables.EXTENSIONS, *comtrade_source.EXTENSIONS), "recording")
     return (TableSource if extension in tables.EXTENSIONS else comtrade_source.ComtradeSource)(Path(source))
 

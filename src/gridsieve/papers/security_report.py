@@ -167,7 +167,7 @@ def _score_table(findings: Findings, methods: Sequence[str], caption: str) -> Ta
         mean, spread = row[score], row[f"{score}_sd"]
         if pd.isna(mean):
             return None
-        return f"{mean:{ours}} ± {spread:{ours}}" if spread > 0 else f"{mean:{theirs}}"
+        return f"{mean:{ours}}\u00a0±\u00a0{spread:{ours}}" if spread > 0 else f"{mean:{theirs}}"
 
     names = scores["method"].str.capitalize().mask(scores["method"].duplicated(), "")
     table = pd.DataFrame({"Method": names, "Source": scores["source"]})
