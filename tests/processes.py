@@ -30,7 +30,7 @@ class LoopbackCluster:
         from distributed import Client
 
         self._stack, file = stack, folder / "scheduler.json"
-        self._start("scheduler", "--port", 0, "--scheduler-file", file)
+        self.scheduler = self._start("scheduler", "--port", 0, "--scheduler-file", file)
         self.client = stack.enter_context(Client(scheduler_file=file, timeout=120, set_as_default=False))
         self.address, self.workers = self.client.scheduler.address, []
         self.add_workers(2)

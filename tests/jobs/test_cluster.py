@@ -12,7 +12,8 @@ import pytest
 import gridsieve
 from gridsieve.diagnosis import Catalogue
 from gridsieve.jobs import share_tasks
-from tests.processes import LoopbackCluster, wait_until
+from tests.large import large
+from tests.processes import LoopbackCluster, running, wait_until
 
 pytest.importorskip("distributed")
 FAULT = "fault line 14-15 near 15 for cct"
@@ -76,11 +77,14 @@ def test_a_worker_that_is_killed_changes_nothing(cluster):
     )
 
 
-def test_a_scheduler_that_is_not_there_is_reported(monkeypatch):
-    monkeypatch.setattr("gridsieve.jobs.cluster._CONNECTING_SECONDS", 1)
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{closed.getsockname()[1]}"
+@pytest.mark.parametrize("accepts", [False, True])
+def test_a_scheduler_that_is_not_there_is_reported(monkeypatch, accepts):
+    monkeypatch.setattr("gridsieve.jobs.cluster._CONNECTING_SECONDS", 0.2)
+    with socket.socket() as port:
+        port.bind(("127.0.0.1", 0))
+        if accepts:
+            port.listen()
+        address = f"127.0.0.1:{port.getsockname()[1]}"
         with pytest.raises(gridsieve.GridsieveError, match="Cannot reach"), gridsieve.on_cluster(address):
             pass
 
@@ -96,3 +100,16 @@ def test_an_address_at_odds_with_the_tls_settings_is_a_plain_error(cluster, tmp_
         text=True,
     )
     assert (ended.returncode, "needs tls://" in ended.stderr, "Traceback" in ended.stderr) == (2, True, False)
+
+
+@large
+def test_a_scheduler_that_is_killed_is_a_plain_error_and_the_parts_stay(cluster, tmp_path):
+    """This ends the cluster, so it comes last."""
+    command = "security", "sample", "ieee39", "-c", FAULT, "-n", 100_000, "-o", tmp_path / "a.parquet"
+    options = {"stderr": subprocess.PIPE, "text": True}
+    with running("-m", "gridsieve", *command, "--scheduler", cluster.address, **options) as process:
+        wait_until(lambda: any(tmp_path.rglob("*.part")))
+        cluster.scheduler.kill()
+        said = process.communicate()[1]
+    assert (process.returncode, "was lost" in said, "Traceback" in said) == (2, True, False)
+    assert any(tmp_path.rglob("*.part"))

@@ -1,12 +1,13 @@
 """Send tasks to a Dask cluster. Dask schedules them, and runs them again if a worker is lost."""
 
+import asyncio
 import logging
 import pickle
 import threading
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from gridsieve import __version__
@@ -30,6 +31,10 @@ _log = logging.getLogger(__name__)
 
 
 class _Client(distributed.Client):
+    async def _start(self, *arguments: Any, **options: Any) -> Any:
+        """Dask would wait for ever at a port that accepts and says nothing, as a broken tunnel does."""
+        return await asyncio.wait_for(super()._start(*arguments, **options), _CONNECTING_SECONDS + 1)
+
     def __del__(self) -> None:
         """`connect` closes it. After a failed start, Dask's would hold up the exit and print a traceback."""
 
@@ -44,13 +49,15 @@ def connect(scheduler: "str | distributed.Client") -> Iterator["Cluster"]:
         client = _Client(scheduler, timeout=_CONNECTING_SECONDS, set_as_default=False)
     except (OSError, RuntimeError, TypeError, ValueError) as error:
         raise GridsieveError(
-            f"Cannot reach a Dask scheduler at {scheduler}: {str(error).rstrip('.')}. Check the address, and "
-            "that it runs. One with TLS needs tls://, and certificates in Dask's configuration."
+            f"Cannot reach a Dask scheduler at {scheduler}: {str(error).rstrip('.') or 'no answer'}. Check "
+            "the address, and that it runs. One with TLS needs tls://, and certificates in Dask's settings."
         ) from error
     try:
         yield Cluster(client)
     finally:
-        client.close(timeout=1)
+        # Closing cancels Dask's attempts to reach a lost scheduler, which it would log with a traceback.
+        with distributed.utils.silence_logging_cmgr(logging.CRITICAL), suppress(TimeoutError):
+            client.close(timeout=1)
 
 
 class Cluster:
