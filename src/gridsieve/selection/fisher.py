@@ -30,9 +30,10 @@ class FisherSelector(Selector):
 
 def fisher_scores(table: Floats, labels: Indices, factors: Floats) -> Floats:
     """The score of each column, once multiplied by its factor. Constant columns score 0."""
-    _, firsts, sizes = np.unique(labels, return_index=True, return_counts=True)
+    members = np.empty_like(sizes := np.bincount(labels))
+    members[labels] = np.arange(len(labels))
     # Measuring from a row of the same class keeps the digits of a small spread.
-    origins = np.ascontiguousarray(table[firsts])
+    origins = np.ascontiguousarray(table[members])
     sums, squares = np.zeros(origins.shape), np.zeros(len(factors))
     for start in range(0, len(table), _BLOCK_ROWS):
         block = slice(start, start + _BLOCK_ROWS)

@@ -50,8 +50,8 @@ def checked_target(estimator: BaseEstimator, y: ArrayLike | None, table: NDArray
         raise InputError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
     with as_input_error():
         # In a list of text, NumPy would turn NaN into the label "nan".
-        values = np.array(y, object) if isinstance(y, list | tuple) else y
-        target = pd.Series(column_or_1d(values, warn=True)).infer_objects()
+        values = np.asarray(y, object if isinstance(y, list | tuple) else None)
+        target = pd.Series(values if values.ndim == 1 else column_or_1d(values, warn=True)).infer_objects()
     if len(target) != len(table):
         raise InputError(f"The table has {len(table):,} rows, but the target has {len(target):,}.")
     each = target.to_numpy()
