@@ -14,7 +14,6 @@ import pandas as pd
 from benchmarks.simulation import case_files
 from gridsieve import load_case, security
 from gridsieve.grid.operating_points import unit_limits
-from gridsieve.security.guarantee import calibrate
 from gridsieve.security.scores import held_out_scores
 
 FAULT = "fault line 14-15 near 15 for cct"
@@ -118,30 +117,6 @@ def risk(case: str = "ieee39", contingency: str = FAULT, options: str = "{}", se
     }
 
 
-def recalibration(study: str, repeats: str = "200", count: str = "200000") -> dict:
-    """How often calibration exceeds the risk, where a pool of fresh points is the whole population."""
-    region = security.SecurityRegion.load(study)
-    judge, labeller, rng = region.judge, region.simulator(1), np.random.default_rng(FRESH_SEED)
-
-    def label_part(solved, _):
-        odds = judge.odds(solved.values[labeller.space.positions(judge.features)])
-        positive = (odds > 0) & solved.feasible
-        return odds[positive], labeller.simulate(solved.take(positive)).status != "stable"
-
-    odds, wrong = map(
-        np.concatenate, zip(*labeller.on_fresh_points(int(count), rng, label_part, longer=8), strict=True)
-    )
-    draws = (rng.integers(len(odds), size=24_000) for _ in range(int(repeats)))
-    thresholds = [calibrate(odds[rows], wrong[rows], 0.001, 0.95).threshold for rows in draws]
-    over = [wrong[odds > threshold].sum() > 0.001 * (odds > threshold).sum() for threshold in thresholds]
-    own = odds > judge.secure_above
-    return {
-        "over_the_risk": sum(over),
-        "without_secure": np.isinf(thresholds).sum(),
-        "own": [wrong[own].sum(), own.sum()],
-    }
-
-
 def advice(study: str, count: str = "1000", searched: str = "96") -> dict:
     """Plans for unstable points, simulated again, and the first few against a search with the simulator."""
     region, fresh = _with_fresh_points(study, int(count))
@@ -215,7 +190,5 @@ def _shares(scores):
 
 
 if __name__ == "__main__":
-    trials = {
-        trial.__name__: trial for trial in (learn, accuracy, margins, twins, risk, recalibration, advice)
-    }
+    trials = {trial.__name__: trial for trial in (learn, accuracy, margins, twins, risk, advice)}
     print(json.dumps(trials[sys.argv[1]](*sys.argv[2:]), default=float))
