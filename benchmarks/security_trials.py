@@ -117,7 +117,7 @@ def risk(case: str = "ieee39", contingency: str = FAULT, options: str = "{}", se
     }
 
 
-def advice(study: str, count: str = "1000", searched: str = "96") -> dict:
+def advice(study: str, count: str = "1000", searched: str = "480") -> dict:
     """Plans for unstable points, simulated again, and the first few against a search with the simulator."""
     region, fresh = _with_fresh_points(study, int(count))
     labeller, unstable = region.simulator(1), fresh[fresh["status"] == "unstable"]

@@ -16,6 +16,7 @@ _INSIDE, _SLACK_INSIDE = 0.005, 0.03  # of a unit's sampled range. The slack mus
 _MOST_MOVES, _UNITS_EACH_WAY = 300, 6
 _LONGEST_MOVE = 0.2  # of what the slope says is left, unless that is little
 _BLEND = 0.2  # of the worst shortfall: contingencies this near it steer too
+_KEPT_SHARES = (0.5, 0.7, 0.8)
 _SCAN, _HALVINGS = 20, 8
 
 
@@ -53,6 +54,20 @@ class Dispatcher:
         """[column, unit]: what a nudge of that unit, against the slack, does at the case's own point."""
 
     def least_moves(self, points: SetPoints, odds: Floats) -> Plans:
+        """The units that help most change on the way, so each plan is partly taken back and made again."""
+        best = self._greedy_moves(points, odds)
+        start, generation = points.generation, best.points.generation
+        moved = np.flatnonzero(best.found & (generation != start).any(axis=0))
+        for share in _KEPT_SHARES if len(moved) else ():
+            before, change = start[:, moved], (generation - start)[:, moved]
+            partly = replace(points.take(moved), generation=before + share * change)
+            again = self._greedy_moves(partly, odds[moved])
+            size = np.abs(again.points.generation - before).sum(axis=0)
+            better = again.found & (size < np.abs(change).sum(axis=0))
+            generation[:, moved[better]] = again.points.generation[:, better]
+        return best
+
+    def _greedy_moves(self, points: SetPoints, odds: Floats) -> Plans:
         """Shift power from the unit that hurts most to the one that helps most, until `odds` are met."""
         points = replace(points, generation=points.generation.copy())
         found, moving = np.zeros(len(points), bool), np.arange(len(points))
