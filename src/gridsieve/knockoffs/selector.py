@@ -69,7 +69,7 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
         check_choice("target", self.target, ("auto", "continuous", "classes"))
         check_choice("statistic", self.statistic, ("auto", "lasso"))
         table = checked_features(self, X, fitting=True)
-        target = _quantity_or_classes(y, checked_target(self, y, table), self.target)
+        target = _quantity_or_classes(y, pd.Series(checked_target(self, y, table)), self.target)
         random = np.random.RandomState(draw_seed(self.random_state))
         self.sampler_ = self._prepared_sampler(draw_seed(random)).fit(X, None)
         self.groups_ = self.sampler_.groups_

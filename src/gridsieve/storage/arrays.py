@@ -44,22 +44,23 @@ def column_names(X: ArrayLike) -> NDArray[Any]:
     return X.columns.to_numpy() if isinstance(X, pd.DataFrame) else np.arange(np.asarray(X).shape[1])
 
 
-def checked_target(estimator: BaseEstimator, y: ArrayLike | None, table: NDArray[Any]) -> "pd.Series[Any]":
+def checked_target(estimator: BaseEstimator, y: ArrayLike | None, table: NDArray[Any]) -> NDArray[Any]:
     """A value for each row of `table`, and at least two that differ."""
     if y is None:
         raise InputError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
     with as_input_error():
         # In a list of text, NumPy would turn NaN into the label "nan".
         values = np.asarray(y, object if isinstance(y, list | tuple) else None)
-        target = pd.Series(values if values.ndim == 1 else column_or_1d(values, warn=True)).infer_objects()
+        target = values if values.ndim == 1 else column_or_1d(values, warn=True)
+    if target.dtype.kind not in "biuf":
+        target = pd.Series(target).infer_objects().to_numpy()
     if len(target) != len(table):
         raise InputError(f"The table has {len(table):,} rows, but the target has {len(target):,}.")
-    each = target.to_numpy()
-    if missing := np.count_nonzero(~np.isfinite(each) if each.dtype.kind == "f" else pd.isna(each)):
+    if missing := np.count_nonzero(~np.isfinite(target) if target.dtype.kind == "f" else pd.isna(target)):
         raise InputError(
             f"The target is missing (NaN) or infinite in {missing} of the rows. Leave those out."
         )
-    if (each == each[0]).all():
+    if (target == target[0]).all():
         raise InputError(
             f"The target has one class only ({target[0]}), so there is nothing to tell apart. "
             "Give rows of at least two."
@@ -71,7 +72,7 @@ def checked_classes(
     estimator: BaseEstimator, y: ArrayLike | None, table: NDArray[Any]
 ) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The classes in order, and each row's place among them."""
-    labels = checked_target(estimator, y, table).to_numpy()
+    labels = checked_target(estimator, y, table)
     if labels.dtype == object and len({isinstance(label, str) for label in labels}) > 1:
         raise InputError("The labels mix text with other values. Make them all text or all whole numbers.")
     classes, numbers = np.unique(labels, return_inverse=True)
