@@ -56,6 +56,7 @@ def stored_set_points(case: Case) -> SetPoints:
     )
 
 
+@lru_cache(maxsize=8)
 def regulated_buses(case: Case) -> tuple[Indices, Floats]:
     """The buses whose voltage some unit holds, and the case's set points for them."""
     units, holding = case.generators, _regulating(case)
@@ -217,7 +218,7 @@ def _pattern(case: Case) -> Pattern:
     """The grid's pattern, with a further branch from each unit in remote control to the bus it regulates."""
     units, branches, remote = case.generators, case.branches, _in_remote_control(case)
     if not remote.any():
-        return grid_pattern(case)
+        return grid_pattern(case, ())  # as the simulator asks for it, so that the cache serves both
     from_bus = np.concatenate([branches.from_bus, units.bus[remote]])
     to_bus = np.concatenate([branches.to_bus, units.regulated_bus[remote]])
     return grid_pattern(replace(case, branches=replace(branches, from_bus=from_bus, to_bus=to_bus)))
